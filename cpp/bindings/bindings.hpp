@@ -70,24 +70,25 @@ struct Borrowed {
     py::object owner;
 };
 
-class HeldTree {
+// A tree that builds its predictor on first use.
+class HeldTree : public Tree {
 public:
-    explicit HeldTree(Tree tree) : tree_(std::move(tree)) {}
+    using Tree::Tree;
+    explicit HeldTree(Tree tree) : Tree(std::move(tree)) {}
 
-    [[nodiscard]] const Tree& tree() const { return tree_; }
     [[nodiscard]] const Predictor& predictor() const {
-        std::call_once(built_, [&] { predictor_ = std::make_unique<Predictor>(tree_); });
+        std::call_once(built_, [&] { predictor_ = std::make_unique<Predictor>(*this); });
         return *predictor_;
     }
 
 private:
-    Tree tree_;
     mutable std::once_flag built_;
     mutable std::unique_ptr<Predictor> predictor_;
 };
 
 void bind_data(py::module_& module);
 void bind_tree(py::module_& module);
+void bind_committee(py::module_& module);
 void bind_growing(py::module_& module);
 void bind_pruning(py::module_& module);
 

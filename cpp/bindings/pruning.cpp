@@ -16,8 +16,7 @@ struct HeldSequence {
 HeldSequence make_sequence(const HeldTree& held, Criterion criterion, Risk risk, Numbers costs,
                            Numbers class_factors) {
     const Loss loss{criterion, risk, vector_of(costs), vector_of(class_factors)};
-    return without_gil(
-        [&] { return HeldSequence{&held.tree(), loss, Sequence(held.tree(), loss)}; });
+    return without_gil([&] { return HeldSequence{&held, loss, Sequence(held, loss)}; });
 }
 
 py::tuple score(const HeldSequence& held, const Array<Index>& rows, const Array<Index>& leaves,

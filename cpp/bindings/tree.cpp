@@ -5,6 +5,7 @@
 #include "treewright/predict/answers.hpp"
 #include "treewright/prune/risk.hpp"
 #include "treewright/require.hpp"
+#include "treewright/rule_set.hpp"
 
 namespace treewright::bindings {
 namespace {
@@ -12,23 +13,37 @@ namespace {
 using Held = const HeldTree&;
 using Rows = const Borrowed<Table>&;
 
-std::unique_ptr<HeldTree> make_tree(Index n_features, Index n_outputs, std::vector<Index> n_classes,
-                                    const Array<Node>& nodes, const Array<Test>& tests,
-                                    const Array<LevelRoute>& levels, const Array<double>& values,
-                                    const Array<Index>& value_columns) {
-    return std::make_unique<HeldTree>(Tree({n_features, n_outputs, std::move(n_classes)},
-                                           {vector_of(nodes), vector_of(tests), vector_of(levels),
-                                            vector_of(values), vector_of(value_columns)}));
+// A Tree or a RuleSet from its arrays. `flag` is whether it blends, or is ordered.
+template <class Checked>
+std::unique_ptr<Checked> from_arrays(Index n_features, Index n_outputs,
+                                     std::vector<Index> n_classes, const Array<Node>& nodes,
+                                     const Array<Test>& tests, const Array<LevelRoute>& levels,
+                                     const Array<double>& values, const Array<Index>& value_columns,
+                                     bool flag) {
+    return std::make_unique<Checked>(
+        TreeShape{n_features, n_outputs, std::move(n_classes)},
+        TreeArrays{vector_of(nodes), vector_of(tests), vector_of(levels), vector_of(values),
+                   vector_of(value_columns)},
+        flag);
 }
 
 // A pickle goes back through the constructor, and so through its checks.
-py::tuple as_arguments(const py::object& tree) {
+py::tuple as_arguments(const py::object& table, const char* flag) {
     py::list arguments;
     for (const char* name : {"n_features", "n_outputs", "n_classes", "nodes", "tests", "levels",
-                             "values", "value_columns"}) {
-        arguments.append(tree.attr(name));
+                             "values", "value_columns", flag}) {
+        arguments.append(table.attr(name));
     }
-    return py::make_tuple(py::type::of(tree), py::tuple(arguments));
+    return py::make_tuple(py::type::of(table), py::tuple(arguments));
+}
+
+template <class Checked, class Class>
+void bind_constructor(Class& bound, const char* flag) {
+    bound
+        .def(py::init(&from_arrays<Checked>), py::arg("n_features"), py::arg("n_outputs"),
+             py::arg("n_classes"), py::arg("nodes"), py::arg("tests"), py::arg("levels"),
+             py::arg("values"), py::arg("value_columns"), py::arg(flag) = false)
+        .def("__reduce__", [flag](const py::object& table) { return as_arguments(table, flag); });
 }
 
 py::array_t<std::int64_t> apply(Held held, Rows rows, std::size_t n_threads) {
@@ -42,47 +57,46 @@ py::array_t<std::int64_t> apply(Held held, Rows rows, std::size_t n_threads) {
 }
 
 py::array_t<double> leaf_values(Held held, Rows rows, std::size_t n_threads) {
-    const std::size_t width = held.tree().shape().n_value_columns();
+    const std::size_t width = held.shape().n_value_columns();
     py::array_t<double> result({std::size_t{rows.view.n_rows()}, width});
     without_gil([&, out = result.mutable_data()] {
         held.predictor().apply(rows.view, n_threads, [&](std::size_t first, auto leaves) {
-            write_values(held.tree(), leaves, out + (first * width));
+            write_values(held, leaves, out + (first * width));
         });
     });
     return result;
 }
 
-py::array_t<double> dense_values(Held held, const Array<Index>& nodes) {
+py::array_t<double> dense_values(const NodeTable& table, const Array<Index>& nodes) {
     const auto ids = span_of(nodes);
-    require(std::ranges::all_of(ids, [&](Index id) { return id < held.tree().size(); }),
+    require(std::ranges::all_of(ids, [&](Index id) { return id < table.size(); }),
             "The tree has no such node.");
-    py::array_t<double> result({ids.size(), held.tree().shape().n_value_columns()});
-    write_values(held.tree(), ids, result.mutable_data());
+    py::array_t<double> result({ids.size(), table.shape().n_value_columns()});
+    write_values(table, ids, result.mutable_data());
     return result;
 }
 
-py::array node_classes(Held held, const std::optional<Array<double>>& costs) {
-    const Tree& tree = held.tree();
-    return copy_of(best_classes(tree, span_of(costs)))
-        .reshape({std::size_t{tree.size()}, std::size_t{tree.shape().n_outputs}});
+py::array node_classes(const NodeTable& table, const std::optional<Array<double>>& costs) {
+    return copy_of(best_classes(table, span_of(costs)))
+        .reshape({std::size_t{table.size()}, std::size_t{table.shape().n_outputs}});
 }
 
 py::tuple paths(Held held, Rows rows, std::size_t n_threads) {
     const Paths found = without_gil(
-        [&] { return decision_paths(held.tree(), held.predictor().apply(rows.view, n_threads)); });
+        [&] { return decision_paths(held, held.predictor().apply(rows.view, n_threads)); });
     return py::make_tuple(copy_of(found.starts), copy_of(found.nodes));
 }
 
 template <class Member>
 auto stored(Member member) {
-    return viewing<HeldTree>(
-        [member](Held held) -> const auto& { return held.tree().arrays().*member; });
+    return viewing<NodeTable>(
+        [member](const NodeTable& table) -> const auto& { return table.arrays().*member; });
 }
 
-template <class Member>
+template <class Owner, class Member>
 auto derived(Member member) {
-    return viewing<HeldTree>(
-        [member](Held held) -> const auto& { return (held.tree().*member)(); });
+    return viewing<Owner>(
+        [member](const Owner& owner) -> const auto& { return (owner.*member)(); });
 }
 
 }  // namespace
@@ -99,35 +113,39 @@ void bind_tree(py::module_& module) {
     module.attr("TEST_ABOVE") = static_cast<int>(TestKind::above);
     module.attr("TEST_LEVELS") = static_cast<int>(TestKind::levels);
 
-    py::class_<HeldTree>(module, "Tree")
-        .def(py::init(&make_tree), py::arg("n_features"), py::arg("n_outputs"),
-             py::arg("n_classes"), py::arg("nodes"), py::arg("tests"), py::arg("levels"),
-             py::arg("values"), py::arg("value_columns"))
-        .def_property_readonly("n_features",
-                               [](Held held) { return held.tree().shape().n_features; })
-        .def_property_readonly("n_outputs", [](Held held) { return held.tree().shape().n_outputs; })
-        .def_property_readonly("n_classes", [](Held held) { return held.tree().shape().n_classes; })
-        .def_property_readonly("n_nodes", [](Held held) { return held.tree().size(); })
-        .def_property_readonly("n_leaves", [](Held held) { return held.tree().n_leaves(); })
-        .def_property_readonly("depth", [](Held held) { return held.tree().depth(); })
+    using Nodes = const NodeTable&;
+    py::classh<NodeTable>(module, "NodeTable")
+        .def_property_readonly("n_features", [](Nodes table) { return table.shape().n_features; })
+        .def_property_readonly("n_outputs", [](Nodes table) { return table.shape().n_outputs; })
+        .def_property_readonly("n_classes", [](Nodes table) { return table.shape().n_classes; })
+        .def_property_readonly("n_nodes", &NodeTable::size)
         .def_property_readonly("nodes", stored(&TreeArrays::nodes))
         .def_property_readonly("tests", stored(&TreeArrays::tests))
         .def_property_readonly("levels", stored(&TreeArrays::levels))
         .def_property_readonly("values", stored(&TreeArrays::values))
         .def_property_readonly("value_columns", stored(&TreeArrays::value_columns))
-        .def_property_readonly("subtree_end", derived(&Tree::subtree_end))
-        .def_property_readonly("parent", derived(&Tree::parent))
-        .def_property_readonly("first_test", derived(&Tree::first_test))
-        .def_property_readonly("first_level", derived(&Tree::first_level))
-        .def_property_readonly("first_value", derived(&Tree::first_value))
-        .def("__reduce__", &as_arguments)
-        .def("tested_features", [](Held held) { return copy_of(held.tree().tested_features()); })
-        .def("feature_gains", [](Held held) { return copy_of(feature_gains(held.tree())); })
+        .def_property_readonly("first_test", derived<NodeTable>(&NodeTable::first_test))
+        .def_property_readonly("first_level", derived<NodeTable>(&NodeTable::first_level))
+        .def_property_readonly("first_value", derived<NodeTable>(&NodeTable::first_value))
+        .def("tested_features", [](Nodes table) { return copy_of(table.tested_features()); })
         .def("best_classes", &node_classes)
-        .def("dense_values", &dense_values)
+        .def("dense_values", &dense_values);
+
+    py::classh<HeldTree, NodeTable> tree(module, "Tree");
+    bind_constructor<HeldTree>(tree, "blends");
+    tree.def_property_readonly("blends", &Tree::blends)
+        .def_property_readonly("n_leaves", &Tree::n_leaves)
+        .def_property_readonly("depth", &Tree::depth)
+        .def_property_readonly("subtree_end", derived<HeldTree>(&Tree::subtree_end))
+        .def_property_readonly("parent", derived<HeldTree>(&Tree::parent))
+        .def("feature_gains", [](Held held) { return copy_of(feature_gains(held)); })
         .def("apply", &apply)
         .def("leaf_values", &leaf_values)
         .def("paths", &paths);
+
+    py::classh<RuleSet, NodeTable> rules(module, "RuleSet");
+    bind_constructor<RuleSet>(rules, "ordered");
+    rules.def_property_readonly("ordered", &RuleSet::ordered);
 }
 
 }  // namespace treewright::bindings

@@ -1,104 +1,24 @@
-// The fitted tree: plain data, in preorder.
-//
-// A node owns a run of tests and a run of values, and a test owns a run of levels. Only the
-// lengths of the runs are stored. So a subtree is a slice that can be moved or cut out without
-// renumbering, and no file can describe a cycle.
+// The fitted tree: nodes in preorder. A subtree is a slice, and no file can describe a cycle.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "treewright/node_table.hpp"
+
 namespace treewright {
 
-using Index = std::uint32_t;
-
-enum class TestKind : std::uint32_t {  // NOLINT(performance-enum-size): Test has no padding
-    at_most,                           // x <= threshold takes branch 0, anything larger branch 1
-    above,                             // the reverse, for a surrogate that runs against its split
-    levels,                            // each listed level names its branch
-};
-
-struct LevelRoute {
-    Index level;
-    Index branch;
-};
-
-struct Test {
-    double threshold;  // +infinity asks "is the value present?"
-    double low;        // the training values on either side of the threshold; NaN if unknown
-    double high;
-    double credit;  // the share of the node's gain that counts towards this feature's importance
-    Index feature;
-    Index n_levels;
-    TestKind kind;
-    Index saw_missing;  // 1 if some training row at the node lacked the feature
-};
-
-// A row tries the node's tests in order: the split, then its surrogates. A missing value or an
-// unlisted level passes on to the next test, and after the last one to `missing_branch`.
-struct Node {
-    double weight;
-    double impurity;
-    std::uint64_t n_rows;
-    Index n_branches;  // 0 for a leaf
-    Index missing_branch;
-    Index n_tests;
-    Index n_values;
-};
-
-// A node's values are one row of a sparse matrix. A regressor has a column for each output. A
-// classifier has one for each class of each output, and stores the shares of the classes present.
-struct TreeArrays {
-    std::vector<Node> nodes;
-    std::vector<Test> tests;
-    std::vector<LevelRoute> levels;  // ascending within a test
-    std::vector<double> values;
-    std::vector<Index> value_columns;  // ascending within a node
-};
-
-struct TreeShape {
-    Index n_features = 0;
-    Index n_outputs = 1;
-    std::vector<Index> n_classes;  // of each output; empty for a regressor
-
-    [[nodiscard]] bool classifies() const { return !n_classes.empty(); }
-    [[nodiscard]] std::size_t n_value_columns() const;
-};
-
-// The branch that `value` takes, or nothing if the test cannot tell.
-std::optional<Index> branch_of(const Test& test, std::span<const LevelRoute> levels, double value);
-
-// The branch given by the first test that can tell. `levels` starts with those of the first test,
-// and `value_of(feature)` reads the row.
-template <class Row>
-std::optional<Index> first_branch(std::span<const Test> tests, std::span<const LevelRoute> levels,
-                                  const Row& value_of) {
-    for (const Test& test : tests) {
-        if (const auto taken =
-                branch_of(test, levels.first(test.n_levels), value_of(test.feature))) {
-            return taken;
-        }
-        levels = levels.subspan(test.n_levels);
-    }
-    return std::nullopt;
-}
-
-// Checked and indexed TreeArrays. Immutable, so any number of threads may read one.
-class Tree {
+class Tree : public NodeTable {
 public:
     // Throws std::invalid_argument unless the arrays describe exactly one tree of this shape.
-    Tree(TreeShape shape, TreeArrays arrays);
+    Tree(TreeShape shape, TreeArrays arrays, bool blends = false);
 
-    [[nodiscard]] const TreeShape& shape() const { return shape_; }
-    [[nodiscard]] const TreeArrays& arrays() const { return arrays_; }
-    [[nodiscard]] Index size() const { return static_cast<Index>(arrays_.nodes.size()); }
+    // Whether a row that a split cannot place takes every branch, in proportion to the children's
+    // weights. Its one path, where that is asked for, is then through `missing_branch`.
+    [[nodiscard]] bool blends() const { return blends_; }
     [[nodiscard]] Index depth() const { return depth_; }
-    [[nodiscard]] std::vector<Index> tested_features() const;  // ascending
     [[nodiscard]] Index n_leaves() const { return n_leaves_; }
-    [[nodiscard]] const Node& node(Index id) const { return arrays_.nodes[id]; }
     [[nodiscard]] bool is_leaf(Index id) const { return node(id).n_branches == 0; }
 
     // The first child of `id` is id + 1, and each later child starts where the one before ends.
@@ -110,41 +30,20 @@ public:
         return id;
     }
     [[nodiscard]] const std::vector<Index>& parent() const { return parent_; }  // the root's is 0
-    [[nodiscard]] const std::vector<std::size_t>& first_test() const { return first_test_; }
-    [[nodiscard]] const std::vector<std::size_t>& first_level() const { return first_level_; }
-    [[nodiscard]] const std::vector<std::size_t>& first_value() const { return first_value_; }
 
-    [[nodiscard]] std::span<const Test> tests(Index id) const {
-        return std::span(arrays_.tests).subspan(first_test_[id], node(id).n_tests);
-    }
-    [[nodiscard]] std::span<const LevelRoute> levels(std::size_t test) const {
-        return std::span(arrays_.levels).subspan(first_level_[test], arrays_.tests[test].n_levels);
-    }
-    [[nodiscard]] std::span<const double> values(Index id) const {
-        return std::span(arrays_.values).subspan(first_value_[id], node(id).n_values);
-    }
-    [[nodiscard]] std::span<const Index> value_columns(Index id) const {
-        return std::span(arrays_.value_columns).subspan(first_value_[id], node(id).n_values);
-    }
-
-    // The branch that a row takes at split `id`; `value_of(feature)` reads the row.
+    // The branch that the tests of split `id` give a row; `value_of(feature)` reads the row.
     template <class Row>
-    [[nodiscard]] Index branch(Index id, const Row& value_of) const {
-        const auto levels = std::span(arrays_.levels).subspan(first_level_[first_test_[id]]);
-        return first_branch(tests(id), levels, value_of).value_or(node(id).missing_branch);
+    [[nodiscard]] std::optional<Index> tested_branch(Index id, const Row& value_of) const {
+        const auto levels = std::span(arrays().levels).subspan(first_level()[first_test()[id]]);
+        return first_branch(tests(id), levels, value_of);
     }
 
 private:
-    void index_nodes();
     void check_node(Index id, std::size_t n_columns) const;
 
-    TreeShape shape_;
-    TreeArrays arrays_;
+    bool blends_;
     std::vector<Index> subtree_end_;
     std::vector<Index> parent_;
-    std::vector<std::size_t> first_test_;
-    std::vector<std::size_t> first_level_;
-    std::vector<std::size_t> first_value_;
     Index depth_ = 0;
     Index n_leaves_ = 0;
 };

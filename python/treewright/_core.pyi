@@ -1,3 +1,4 @@
+from collections.abc import Sequence as _Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -7,9 +8,26 @@ TEST_AT_MOST: int
 TEST_ABOVE: int
 TEST_LEVELS: int
 
-class Tree:
-    """Read-only arrays, laid out as cpp/treewright/tree.hpp describes."""
+class NodeTable:
+    """Read-only arrays, laid out as cpp/treewright/node_table.hpp describes."""
 
+    n_features: int
+    n_outputs: int
+    n_classes: list[int]
+    n_nodes: int
+    nodes: NDArray[np.void]
+    tests: NDArray[np.void]
+    levels: NDArray[np.void]
+    values: NDArray[np.float64]
+    value_columns: NDArray[np.uint32]
+    first_test: NDArray[np.uint64]
+    first_level: NDArray[np.uint64]
+    first_value: NDArray[np.uint64]
+    def best_classes(self, costs: NDArray[np.float64] | None) -> NDArray[np.uint32]: ...
+    def dense_values(self, nodes: NDArray[np.intp]) -> NDArray[np.float64]: ...
+    def tested_features(self) -> NDArray[np.uint32]: ...
+
+class Tree(NodeTable):
     def __init__(
         self,
         n_features: int,
@@ -20,32 +38,45 @@ class Tree:
         levels: NDArray[np.void],
         values: NDArray[np.float64],
         value_columns: NDArray[np.uint32],
+        blends: bool = False,
     ) -> None: ...
-    n_features: int
-    n_outputs: int
-    n_classes: list[int]
-    n_nodes: int
+    blends: bool
     n_leaves: int
     depth: int
-    nodes: NDArray[np.void]
-    tests: NDArray[np.void]
-    levels: NDArray[np.void]
-    values: NDArray[np.float64]
-    value_columns: NDArray[np.uint32]
     subtree_end: NDArray[np.uint32]
     parent: NDArray[np.uint32]
-    first_test: NDArray[np.uint64]
-    first_level: NDArray[np.uint64]
-    first_value: NDArray[np.uint64]
-    def best_classes(self, costs: NDArray[np.float64] | None) -> NDArray[np.uint32]: ...
-    def dense_values(self, nodes: NDArray[np.intp]) -> NDArray[np.float64]: ...
-    def tested_features(self) -> NDArray[np.uint32]: ...
     def feature_gains(self) -> NDArray[np.float64]: ...
     def apply(self, table: Table, n_threads: int) -> NDArray[np.int64]: ...
     def leaf_values(self, table: Table, n_threads: int) -> NDArray[np.float64]: ...
     def paths(
         self, table: Table, n_threads: int
     ) -> tuple[NDArray[np.int64], NDArray[np.int64]]: ...
+
+class RuleSet(NodeTable):
+    def __init__(
+        self,
+        n_features: int,
+        n_outputs: int,
+        n_classes: list[int],
+        nodes: NDArray[np.void],
+        tests: NDArray[np.void],
+        levels: NDArray[np.void],
+        values: NDArray[np.float64],
+        value_columns: NDArray[np.uint32],
+        ordered: bool = False,
+    ) -> None: ...
+    ordered: bool
+
+class Committee:
+    def __init__(self, members: _Sequence[Tree | RuleSet], weights: _Sequence[float]) -> None: ...
+    members: tuple[Tree | RuleSet, ...]
+    weights: list[float]
+    n_outputs: int
+    def tested_features(self) -> NDArray[np.uint32]: ...
+    def shares(self, table: Table, n_threads: int) -> NDArray[np.float64]: ...
+    def classes(
+        self, table: Table, n_threads: int, costs: NDArray[np.float64] | None
+    ) -> NDArray[np.uint32]: ...
 
 class Table:
     @staticmethod

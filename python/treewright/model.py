@@ -17,14 +17,19 @@ from treewright.tree_view import TreeView
 from treewright.weighting import Weighting
 
 
+class NoTreeError(ValueError, AttributeError):
+    """A single tree was asked of rules or of boosted trees. `hasattr` sees it as absent."""
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
-    """A schema and a tree.
+    """A schema, and what predicts from it.
 
     Attributes
     ----------
     schema : Schema
-    tree : treewright._core.Tree
+    predictor : treewright._core.Tree or treewright._core.Committee
+        A committee holds a rule set, or the trees or rule sets of boosting.
     criterion : str
     classes : tuple of ndarray
         The labels of each output; empty for a regressor.
@@ -39,13 +44,35 @@ class Model:
     """
 
     schema: Schema
-    tree: _core.Tree
+    predictor: _core.Tree | _core.Committee
     criterion: str
     classes: tuple[NDArray[Any], ...] = ()
     costs: NDArray[np.float64] | None = None
     class_factors: NDArray[np.float64] | None = None
     weighting: Weighting = field(default_factory=Weighting)
     risk: Literal["impurity", "error"] = "impurity"
+
+    @cached_property
+    def tree(self) -> _core.Tree:
+        """The predictor, if it is a single tree."""
+        if not isinstance(self.predictor, _core.Tree):
+            raise NoTreeError(
+                "This needs a single tree, but the model is a rule set or boosted. "
+                "Fit with rules=False and trials=1."
+            )
+        return self.predictor
+
+    @cached_property
+    def committee(self) -> _core.Committee | None:
+        """What adds up a row's votes, or None if its answer is that of one leaf."""
+        if isinstance(self.predictor, _core.Committee):
+            return self.predictor
+        return _core.Committee([self.predictor], [1.0]) if self.predictor.blends else None
+
+    @property
+    def n_outputs(self) -> int:
+        """The number of columns of y."""
+        return self.predictor.n_outputs
 
     @cached_property
     def node_classes(self) -> NDArray[np.uint32]:
@@ -77,12 +104,13 @@ class Model:
         return _core.Sequence(self.tree, criterion, risk, self.costs, self.class_factors)
 
     @cached_property
-    def _tested_features(self) -> NDArray[np.uint32]:
-        return self.tree.tested_features()
+    def tested_features(self) -> NDArray[np.uint32]:
+        """The features that some test reads, ascending."""
+        return self.predictor.tested_features()
 
     def read(self, X: Any, estimator_name: str) -> _core.Table:
         """Check the rows to predict for against the schema."""
-        return core_table(read_table(X, self.schema, self._tested_features, estimator_name))
+        return core_table(read_table(X, self.schema, self.tested_features, estimator_name))
 
     # The model file's code is built on this module, so these two import it late.
     def __getstate__(self) -> dict[str, Any]:

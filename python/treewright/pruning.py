@@ -148,4 +148,4 @@ def alpha_for(model: Model, step: int) -> float:
 
 def pruned(model: Model, step: int) -> Model:
     """The model with the tree of one row of its table."""
-    return replace(model, tree=model.sequence.subtree(step))
+    return replace(model, predictor=model.sequence.subtree(step))

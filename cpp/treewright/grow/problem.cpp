@@ -19,15 +19,6 @@ double scaled(double value, int exponent) {
     return exponent == 0 ? value : std::ldexp(value, exponent);
 }
 
-// Shares that differ only by rounding become equal, so that the lowest of those classes is
-// predicted.
-void even_out_ties(std::span<double> shares) {
-    const double greatest = *std::ranges::max_element(shares);
-    for (double& share : shares) {
-        share = clearly_exceeds(greatest, share) ? share : greatest;
-    }
-}
-
 }  // namespace
 
 Problem::Problem(const Table& table, const Targets& targets, const GrowOptions& options,

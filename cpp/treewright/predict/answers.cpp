@@ -6,42 +6,8 @@
 #include "treewright/require.hpp"
 
 namespace treewright {
-namespace {
 
-void likeliest_classes(const Tree& tree, Index id, Index* out) {
-    const auto shares = tree.values(id);
-    const auto columns = tree.value_columns(id);
-    std::size_t at = 0;
-    std::size_t first_column = 0;
-    for (const Index n_classes : tree.shape().n_classes) {
-        double greatest = 0;
-        for (; at < columns.size() && columns[at] < first_column + n_classes; ++at) {
-            if (shares[at] > greatest) {
-                greatest = shares[at];
-                *out = static_cast<Index>(columns[at] - first_column);
-            }
-        }
-        first_column += n_classes;
-        ++out;
-    }
-}
-
-Index cheapest_class(const Tree& tree, Index id, std::span<const double> costs) {
-    Index cheapest = 0;
-    double least = expected_cost(tree, id, 0, costs);
-    for (Index label = 1; label < tree.shape().n_classes[0]; ++label) {
-        if (const double cost = expected_cost(tree, id, label, costs);
-            clearly_exceeds(least, cost)) {
-            least = cost;
-            cheapest = label;
-        }
-    }
-    return cheapest;
-}
-
-}  // namespace
-
-void write_values(const Tree& tree, std::span<const Index> nodes, double* out) {
+void write_values(const NodeTable& tree, std::span<const Index> nodes, double* out) {
     const std::size_t n_columns = tree.shape().n_value_columns();
     const double* values = tree.arrays().values.data();
     if (n_columns == 1) {  // one value for each node
@@ -59,30 +25,50 @@ void write_values(const Tree& tree, std::span<const Index> nodes, double* out) {
     }
 }
 
-double expected_cost(const Tree& tree, Index id, Index label, std::span<const double> costs) {
-    const auto shares = tree.values(id);
-    const auto classes = tree.value_columns(id);
-    double cost = 0;
-    for (std::size_t at = 0; at < shares.size(); ++at) {
-        cost += shares[at] * costs[(std::size_t{classes[at]} * tree.shape().n_classes[0]) + label];
-    }
-    return cost;
-}
-
-std::vector<Index> best_classes(const Tree& tree, std::span<const double> costs) {
-    const TreeShape& shape = tree.shape();
+void check_costs(const TreeShape& shape, std::span<const double> costs) {
     require(shape.classifies() &&
                 (costs.empty() ||
                  (shape.n_outputs == 1 &&
                   costs.size() == std::size_t{shape.n_classes[0]} * shape.n_classes[0])),
             "Classes need a classifier, and costs a row and a column for each class.");
-    std::vector<Index> classes(std::size_t{tree.size()} * shape.n_outputs);
-    for (Index id = 0; id < tree.size(); ++id) {
-        if (costs.empty()) {
-            likeliest_classes(tree, id, &classes[std::size_t{id} * shape.n_outputs]);
-        } else {
-            classes[id] = cheapest_class(tree, id, costs);
+}
+
+double expected_cost(Shares shares, Index label, std::size_t n_classes,
+                     std::span<const double> costs) {
+    double cost = 0;
+    for (std::size_t at = 0; at < shares.values.size(); ++at) {
+        const std::size_t truth = shares.label(at);
+        cost += shares.values[at] * (costs.empty() ? static_cast<double>(truth != label)
+                                                   : costs[(truth * n_classes) + label]);
+    }
+    return cost;
+}
+
+Index best_class(Shares shares, std::size_t n_classes, std::span<const double> costs) {
+    if (costs.empty()) {
+        const auto greatest = std::ranges::max_element(shares.values);
+        return shares.values.empty() ? 0 : shares.label(greatest - shares.values.begin());
+    }
+    Index cheapest = 0;
+    double least = expected_cost(shares, 0, n_classes, costs);
+    for (Index label = 1; label < n_classes; ++label) {
+        if (const double cost = expected_cost(shares, label, n_classes, costs);
+            clearly_exceeds(least, cost)) {
+            least = cost;
+            cheapest = label;
         }
+    }
+    return cheapest;
+}
+
+std::vector<Index> best_classes(const NodeTable& table, std::span<const double> costs) {
+    check_costs(table.shape(), costs);
+    std::vector<Index> classes;
+    classes.reserve(std::size_t{table.size()} * table.shape().n_outputs);
+    for (Index id = 0; id < table.size(); ++id) {
+        for_each_output(table, id, [&](Shares shares, Index n_classes) {
+            classes.push_back(best_class(shares, n_classes, costs));
+        });
     }
     return classes;
 }

@@ -10,14 +10,43 @@
 namespace treewright {
 
 // Writes a full row of n_value_columns() for each of `nodes`.
-void write_values(const Tree& tree, std::span<const Index> nodes, double* out);
+void write_values(const NodeTable& tree, std::span<const Index> nodes, double* out);
 
-// The class of least expected cost, and the lowest among equals. costs[true * n + predicted] is for
-// a single output; without costs, every mistake costs 1. Returns n_outputs for each node.
-std::vector<Index> best_classes(const Tree& tree, std::span<const double> costs);
+// The shares of the classes present in one output, whose classes start at `first_column`.
+struct Shares {
+    std::span<const double> values;
+    std::span<const Index> columns;
+    Index first_column = 0;
 
-// The expected cost of predicting `label` for the single output at a node.
-double expected_cost(const Tree& tree, Index id, Index label, std::span<const double> costs);
+    [[nodiscard]] Index label(std::size_t at) const { return columns[at] - first_column; }
+};
+
+// Calls action(shares, n_classes) for each output of a classifier's node.
+template <class Action>
+void for_each_output(const NodeTable& table, Index id, const Action& action) {
+    Shares rest{table.values(id), table.value_columns(id)};
+    for (const Index n_classes : table.shape().n_classes) {
+        std::size_t size = 0;
+        while (size < rest.columns.size() && rest.label(size) < n_classes) {
+            ++size;
+        }
+        action(Shares{rest.values.first(size), rest.columns.first(size), rest.first_column},
+               n_classes);
+        rest = {rest.values.subspan(size), rest.columns.subspan(size),
+                rest.first_column + n_classes};
+    }
+}
+
+// costs[true * n_classes + predicted] is for a single output. Without it, every mistake costs 1.
+void check_costs(const TreeShape& shape, std::span<const double> costs);
+double expected_cost(Shares shares, Index label, std::size_t n_classes,
+                     std::span<const double> costs);
+
+// The class of least expected cost, and the lowest among equals.
+Index best_class(Shares shares, std::size_t n_classes, std::span<const double> costs);
+
+// The same for each output of each node.
+std::vector<Index> best_classes(const NodeTable& table, std::span<const double> costs);
 
 // The nodes from the root to each of `leaves`, as compressed sparse rows.
 struct Paths {

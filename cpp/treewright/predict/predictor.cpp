@@ -5,27 +5,36 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <optional>
+#include <utility>
 
 #include "treewright/require.hpp"
 
 namespace treewright {
 namespace {
 
-constexpr std::size_t block_rows = 128;
-constexpr std::size_t sparse_block_rows = 16;
+constexpr std::size_t block_rows = RowBlock::max_rows;
 constexpr std::size_t rows_per_thread = 4096;
 
 }  // namespace
 
+void share_out_rows(const Table& table, const TreeShape& shape, std::size_t n_threads,
+                    const std::function<void(std::size_t, std::size_t)>& job) {
+    const Sparse* sparse = table.sparse();
+    require(table.n_features() == shape.n_features && (sparse == nullptr || !sparse->by_column),
+            "X must have the tree's features, and compressed rows if it is sparse.");
+    with_team(std::min(n_threads, table.n_rows() / rows_per_thread), [&](Team team) {
+        team.for_shares(table.n_rows(), [&](std::size_t begin, std::size_t end,
+                                            std::size_t /*worker*/) { job(begin, end); });
+    });
+}
+
 Predictor::Predictor(const Tree& tree)
-    : tree_(&tree),
-      link_of_node_(tree.size()),
-      tested_(tree.tested_features()),
-      slot_of_feature_(tree.shape().n_features, static_cast<Index>(tested_.size())) {
+    : Predictor(tree, {tree.tested_features(), tree.shape().n_features}, false) {}
+
+Predictor::Predictor(const Tree& tree, Slots slots, bool halts)
+    : tree_(&tree), link_of_node_(tree.size()), slots_(std::move(slots)), halts_(halts) {
     require(tree.size() < leaf_bit, "The tree has too many nodes to predict from. Prune it.");
-    for (Index slot = 0; slot < tested_.size(); ++slot) {
-        slot_of_feature_[tested_[slot]] = slot;
-    }
     Index n_steps = 0;
     for (Index id = 0; id < tree.size(); ++id) {
         link_of_node_[id] = tree.is_leaf(id) ? id | leaf_bit : n_steps++;
@@ -42,9 +51,9 @@ Predictor::Predictor(const Tree& tree)
         steps_.push_back(
             {.threshold = plain ? test.threshold : std::numeric_limits<double>::quiet_NaN(),
              .feature = test.feature,
-             .slot = slot_of_feature_[test.feature],
+             .slot = slots_.of_feature[test.feature],
              .links = links,
-             .missing_link = plain && node.n_tests == 1 ? links[node.missing_branch] : 0,
+             .missing_link = plain && node.n_tests == 1 && !halts ? links[node.missing_branch] : 0,
              .node = id});
     }
 }
@@ -54,9 +63,13 @@ Index Predictor::slow_link(const Step& step, Index row, const Read& read) const 
     if (step.missing_link != 0) {
         return step.missing_link;
     }
-    const Index branch = tree_->branch(
-        step.node, [&](Index feature) { return read(row, feature, slot_of_feature_[feature]); });
-    return link_of_node_[tree_->child(step.node, branch)];
+    const auto branch = tree_->tested_branch(
+        step.node, [&](Index feature) { return read(row, feature, slots_.of_feature[feature]); });
+    if (!branch && halts_) {
+        return step.node | leaf_bit;
+    }
+    return link_of_node_[tree_->child(step.node,
+                                      branch.value_or(tree_->node(step.node).missing_branch))];
 }
 
 // Moves every unfinished row of a block down one level in each round. The rows do not wait for each
@@ -103,64 +116,31 @@ void Predictor::walk_matrix(const Matrix& matrix, std::size_t first,
     std::visit(in_place, matrix.first);
 }
 
-// The columns may differ in type, so those tested are copied into one.
-void Predictor::walk_columns(const Table& table, std::size_t first, std::span<Index> leaves,
-                             std::vector<double>& copy) const {
-    copy.resize(tested_.size() * leaves.size());
-    std::iota(leaves.begin(), leaves.end(), static_cast<Index>(first));
-    for (std::size_t slot = 0; slot < tested_.size(); ++slot) {
-        table.gather(tested_[slot], leaves, &copy[slot * leaves.size()]);
-    }
-    walk(leaves, [block = copy.data(), size = leaves.size()](std::size_t row, Index /*feature*/,
-                                                             Index slot) {
-        return block[(slot * size) + row];
+void Predictor::walk_block(const RowBlock& block, std::span<Index> leaves) const {
+    walk(leaves, [values = block.column(0), size = block.capacity()](
+                     std::size_t row, Index /*feature*/, Index slot) {
+        return values[(slot * size) + row];
     });
-}
-
-// Spreads a few rows out over the tested features, and afterwards zeroes just what it wrote.
-void Predictor::walk_sparse(const Sparse& sparse, std::size_t first, std::span<Index> leaves,
-                            std::vector<double>& spread) const {
-    const std::size_t width = tested_.size() + 1;  // the last slot takes every untested feature
-    spread.resize(width * leaves.size());
-    const auto write = [&](bool erases) {
-        for (std::size_t row = 0; row < leaves.size(); ++row) {
-            sparse.visit_line(first + row, [&](auto features, auto* values) {
-                for (std::size_t i = 0; i < features.size(); ++i) {
-                    spread[(row * width) + slot_of_feature_[features[i]]] = erases ? 0 : values[i];
-                }
-            });
-        }
-    };
-    write(false);
-    walk(leaves, [block = spread.data(), width](std::size_t row, Index /*feature*/, Index slot) {
-        return block[(row * width) + slot];
-    });
-    write(true);
 }
 
 void Predictor::apply(const Table& table, std::size_t n_threads, const Sink& sink) const {
-    const Sparse* sparse = table.sparse();
-    require(table.n_features() == tree_->shape().n_features &&
-                (sparse == nullptr || !sparse->by_column),
-            "X must have the tree's features, and compressed rows if it is sparse.");
-    const std::size_t step = sparse != nullptr ? sparse_block_rows : block_rows;
-    const auto apply_range = [&](std::size_t begin, std::size_t end, std::size_t /*worker*/) {
+    share_out_rows(table, tree_->shape(), n_threads, [&](std::size_t begin, std::size_t end) {
+        const Matrix* matrix = table.matrix();
+        std::optional<RowBlock> block;
+        const std::size_t step =
+            matrix != nullptr ? block_rows : block.emplace(table, slots_).capacity();
         std::array<Index, block_rows> storage{};
-        std::vector<double> memory;
         for (std::size_t first = begin; first < end; first += step) {
             const std::span leaves(storage.data(), std::min(step, end - first));
-            if (const Matrix* matrix = table.matrix()) {
-                walk_matrix(*matrix, first, leaves);
-            } else if (sparse != nullptr) {
-                walk_sparse(*sparse, first, leaves, memory);
+            if (block) {
+                block->load(first, leaves.size());
+                walk_block(*block, leaves);
             } else {
-                walk_columns(table, first, leaves, memory);
+                walk_matrix(*matrix, first, leaves);
             }
             sink(first, leaves);
         }
-    };
-    with_team(std::min(n_threads, table.n_rows() / rows_per_thread),
-              [&](Team team) { team.for_shares(table.n_rows(), apply_range); });
+    });
 }
 
 std::vector<Index> Predictor::apply(const Table& table, std::size_t n_threads) const {

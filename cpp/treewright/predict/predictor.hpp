@@ -8,9 +8,15 @@
 
 #include "treewright/data/table.hpp"
 #include "treewright/parallel.hpp"
+#include "treewright/predict/row_block.hpp"
 #include "treewright/tree.hpp"
 
 namespace treewright {
+
+// Calls job(begin, end) on ranges of the table's rows, from as many threads as they can keep busy.
+// Throws std::invalid_argument if the table has other features, or compressed columns.
+void share_out_rows(const Table& table, const TreeShape& shape, std::size_t n_threads,
+                    const std::function<void(std::size_t, std::size_t)>& job);
 
 // The splits alone, packed small and apart from the training statistics.
 class Predictor {
@@ -21,7 +27,12 @@ public:
 
     explicit Predictor(const Tree& tree);  // which must outlive this
 
-    // Throws std::invalid_argument if the table has other features, or compressed columns.
+    // With `halts`, a row's walk ends at the first split that cannot place it.
+    Predictor(const Tree& tree, Slots slots, bool halts);
+
+    // Where each of the block's rows ends.
+    void walk_block(const RowBlock& block, std::span<Index> leaves) const;
+
     void apply(const Table& table, std::size_t n_threads, const Sink& sink) const;
 
     [[nodiscard]] std::vector<Index> apply(const Table& table, std::size_t n_threads) const;
@@ -39,12 +50,7 @@ private:
         Index node;
     };
 
-    // Each finds the leaves of a block of rows from `first` on.
     void walk_matrix(const Matrix& matrix, std::size_t first, std::span<Index> leaves) const;
-    void walk_columns(const Table& table, std::size_t first, std::span<Index> leaves,
-                      std::vector<double>& copy) const;
-    void walk_sparse(const Sparse& sparse, std::size_t first, std::span<Index> leaves,
-                     std::vector<double>& spread) const;
 
     template <class Read>
     void walk(std::span<Index> leaves, const Read& read) const;
@@ -54,8 +60,8 @@ private:
     const Tree* tree_;
     std::vector<Step> steps_;
     std::vector<Index> link_of_node_;
-    std::vector<Index> tested_;
-    std::vector<Index> slot_of_feature_;
+    Slots slots_;
+    bool halts_;
 };
 
 }  // namespace treewright

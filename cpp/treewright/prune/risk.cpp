@@ -7,27 +7,6 @@
 #include "treewright/require.hpp"
 
 namespace treewright {
-namespace {
-
-// The share of a node's rows outside the classes that it predicts, averaged over the outputs.
-// Adding those shares up keeps the digits that 1 minus the largest would lose.
-double error_rate(const Tree& tree, Index id, const Index* predicted) {
-    const auto shares = tree.values(id);
-    const auto columns = tree.value_columns(id);
-    double wrong = 0;
-    std::size_t at = 0;
-    std::size_t first_column = 0;
-    for (const Index n_classes : tree.shape().n_classes) {
-        for (; at < columns.size() && columns[at] < first_column + n_classes; ++at) {
-            wrong += columns[at] == first_column + *predicted ? 0 : shares[at];
-        }
-        first_column += n_classes;
-        ++predicted;
-    }
-    return wrong / tree.shape().n_outputs;
-}
-
-}  // namespace
 
 double Loss::mean_factor(const Tree& tree, Index id) const {
     if (class_factors.empty()) {
@@ -60,10 +39,12 @@ std::vector<double> node_risks(const Tree& tree, const Loss& loss) {
     const double total = weight(0);
     std::vector<double> risks(tree.size());
     for (Index id = 0; id < tree.size(); ++id) {
-        const Index* labels = &predicted[std::size_t{id} * tree.shape().n_outputs];
-        risks[id] = weight(id) / total *
-                    (loss.costs.empty() ? error_rate(tree, id, labels)
-                                        : expected_cost(tree, id, *labels, loss.costs));
+        const Index* label = &predicted[std::size_t{id} * tree.shape().n_outputs];
+        double cost = 0;
+        for_each_output(tree, id, [&](Shares shares, Index n_classes) {
+            cost += expected_cost(shares, *label++, n_classes, loss.costs);
+        });
+        risks[id] = weight(id) / total * (cost / tree.shape().n_outputs);
     }
     return risks;
 }

@@ -117,7 +117,7 @@ class Describer:
     @cached_property
     def splits(self) -> Splits:
         """The decoded tests, which only levels need."""
-        return Splits(self.model)
+        return Splits(self.model.schema, self.model.tree)
 
     @cached_property
     def saw_missing(self) -> NDArray[np.bool_]:

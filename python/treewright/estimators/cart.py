@@ -9,15 +9,15 @@ from typing import Any, ClassVar, Literal, Self
 from sklearn.utils.metadata_routing import UNUSED
 
 from treewright import pruning
-from treewright.estimators.base import BaseDecisionTree
 from treewright.estimators.parameters import at_least
+from treewright.estimators.prunable import CartTree
 from treewright.estimators.tasks import ClassificationTree, RegressionTree
 
 _ALPHA = {"ccp_alpha": [at_least(0, Real)]}
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class FixedAlphaTree(BaseDecisionTree):
+class FixedAlphaTree(CartTree):
     """Grows a full tree, and prunes it at `ccp_alpha`."""
 
     ccp_alpha: float = 0.0

@@ -11,9 +11,9 @@ from sklearn.utils._param_validation import StrOptions
 
 from treewright import pruning
 from treewright.bridge import core_table
-from treewright.estimators.base import BaseDecisionTree
 from treewright.estimators.cart import DecisionTreeClassifier, DecisionTreeRegressor, FixedAlphaTree
 from treewright.estimators.folds import Fold, make_folds
+from treewright.estimators.prunable import CartTree
 from treewright.estimators.tasks import ClassificationTree, RegressionTree
 from treewright.estimators.training import Training
 from treewright.model import Model
@@ -23,7 +23,7 @@ _CHOICE = {"cv": ["cv_object"], "rule": [StrOptions({"1se", "min"})]}
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class CrossValidatedTree(BaseDecisionTree):
+class CrossValidatedTree(CartTree):
     """Grows a full tree, and prunes it to the size that does best on held-out folds."""
 
     cv: Any = 10

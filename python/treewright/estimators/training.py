@@ -75,7 +75,7 @@ class Training:
     def _model(self, tree: _core.Tree, ranges: Floats, factors: Floats | None) -> Model:
         return Model(
             schema=replace(self.schema, ranges=ranges),
-            tree=tree,
+            predictor=tree,
             criterion=self.parameters.criterion,
             classes=self.sample.classes,
             costs=self.costs,

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from treewright import _core
-from treewright.model import Model
+from treewright.schema import Schema
 
 
 @dataclass(slots=True)
@@ -105,11 +105,10 @@ class LevelTest:
 
 
 class Splits:
-    """Reads the tests of a model's nodes."""
+    """Reads the tests of a tree's nodes, or of rules."""
 
-    def __init__(self, model: Model) -> None:
-        tree = model.tree
-        self._schema = model.schema
+    def __init__(self, schema: Schema, tree: _core.NodeTable) -> None:
+        self._schema = schema
         self._missing_branch = tree.nodes["missing_branch"].tolist()
         self._first_test = tree.first_test.tolist()
         self._first_level = tree.first_level.tolist()

@@ -189,7 +189,7 @@ def _merge_and_rank(subtree_end: list[int], answer_of: list[int]) -> list[int]:
 
 
 def _steps(model: Model, answer_of: list[int], max_nesting: float) -> Iterator[Step]:
-    splits = Splits(model)
+    splits = Splits(model.schema, model.tree)
     subtree_end = model.tree.subtree_end.tolist()
     strahler = _merge_and_rank(subtree_end, answer_of)
 

@@ -162,7 +162,7 @@ def _read_fit(estimator: BaseDecisionTree, model_field: Field, validation: Field
     for (name, dtype), column in zip(_TABLE.items(), table_field.record(*_TABLE), strict=True):
         table[name] = column.array(dtype, len(table["alpha"]) if table else None)
     tree = read_tree(predictor, model.schema, model.tree.n_outputs, list(model.tree.n_classes))
-    estimator._full_model = replace(model, tree=tree)
+    estimator._full_model = replace(model, predictor=tree)
     estimator.pruning_table_ = table
     estimator.ccp_alpha_ = alpha.number()
 

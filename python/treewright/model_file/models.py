@@ -61,7 +61,7 @@ def read_model(field: Field) -> Model:
     factors.require(has_costs == (factors.content is not None), "must be there just if costs is")
     return Model(
         schema=schema,
-        tree=read_tree(predictor, schema, n_outputs, counts),
+        predictor=read_tree(predictor, schema, n_outputs, counts),
         criterion=criterion.choice(_CLASS_CRITERIA if classes else _VALUE_CRITERIA),
         classes=classes,
         costs=costs.optional(lambda rows: np.array(_amounts(rows, counts * counts[0]))),

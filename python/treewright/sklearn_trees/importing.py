@@ -63,7 +63,7 @@ def from_sklearn(tree: Any) -> cart.FixedAlphaTree:
     result.criterion = _criterion_name(tree.criterion)
     result._model = Model(
         schema=_schema(tree),
-        tree=_core_tree(tree.tree_, [len(labels) for labels in classes]),
+        predictor=_core_tree(tree.tree_, [len(labels) for labels in classes]),
         criterion=result.criterion,
         classes=classes,
         weighting=read_weighting(tree.class_weight if classes else None, None, classes),

@@ -1,0 +1,205 @@
+#include "treewright/predict/committee.hpp"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <utility>
+
+#include "treewright/criterion.hpp"
+#include "treewright/predict/answers.hpp"
+#include "treewright/require.hpp"
+
+namespace treewright {
+namespace {
+
+constexpr double most = 0x1p100;  // products and sums of amounts within this stay normal
+
+bool is_amount(double value) { return value >= 1 / most && value <= most; }
+
+const NodeTable& table_of(Committee::Member member) {
+    return *std::visit([](const NodeTable* table) { return table; }, member);
+}
+
+Slots checked_slots(std::span<const Committee::Member> members, std::span<const double> weights) {
+    require(!members.empty() && members.size() == weights.size() &&
+                std::ranges::all_of(weights, is_amount),
+            "The model is damaged: each member needs a positive weight.");
+    const TreeShape& shape = table_of(members[0]).shape();
+    std::vector<Index> tested;
+    for (const Committee::Member member : members) {
+        const NodeTable& table = table_of(member);
+        require(shape.n_classes.size() == 1 && table.shape().n_classes == shape.n_classes &&
+                    table.shape().n_features == shape.n_features,
+                "The model is damaged: its members need the same features and classes.");
+        for (Index id = 0; id < table.size(); ++id) {
+            const auto votes = table.values(id);
+            require(std::ranges::min(votes) >= 0 &&
+                        is_amount(std::accumulate(votes.begin(), votes.end(), 0.0)),
+                    "The model is damaged: a node has no votes, or negative ones.");
+        }
+        std::ranges::copy(table.tested_features(), std::back_inserter(tested));
+    }
+    std::ranges::sort(tested);
+    tested.erase(std::unique(tested.begin(), tested.end()), tested.end());
+    return {std::move(tested), shape.n_features};
+}
+
+}  // namespace
+
+// One thread's scores for a block of rows.
+class Committee::Count {
+public:
+    Count(const RowBlock& block, std::size_t n_classes) : block_(&block), n_classes_(n_classes) {}
+
+    void start(std::size_t n_rows) {
+        n_rows_ = n_rows;
+        scores_.assign(n_rows * n_classes_, 0.0);
+    }
+
+    void add_tree(const Tree& tree, const Predictor& predictor, double weight) {
+        std::array<Index, RowBlock::max_rows> reached{};
+        predictor.walk_block(*block_, {reached.data(), n_rows_});
+        for (Index row = 0; row < n_rows_; ++row) {
+            if (tree.is_leaf(reached[row])) {
+                vote(tree, reached[row], row, weight);
+            } else {
+                blend(tree, reached[row], row, weight);
+            }
+        }
+    }
+
+    void add_rules(const RuleSet& rules, double weight) {
+        std::array<bool, RowBlock::max_rows> covered{};
+        for (Index id = 0; id < rules.size(); ++id) {
+            const bool yields = rules.ordered() || id == rules.default_rule();
+            std::array<Index, RowBlock::max_rows> rows;  // NOLINT(*-member-init): filled as used
+            std::size_t n_held = 0;
+            for (Index row = 0; row < n_rows_; ++row) {
+                rows[n_held] = row;
+                n_held += yields && covered[row] ? 0 : 1;
+            }
+            for (std::size_t test = rules.first_test()[id]; test < rules.first_test()[id + 1];
+                 ++test) {
+                n_held = keep_passing(rules, test, {rows.data(), n_held});
+            }
+            for (const Index row : std::span(rows.data(), n_held)) {
+                vote(rules, id, row, weight);
+                covered[row] = true;
+            }
+        }
+    }
+
+    std::span<const double> shares(std::size_t row) {
+        const auto scores = std::span(scores_).subspan(row * n_classes_, n_classes_);
+        const double total = std::accumulate(scores.begin(), scores.end(), 0.0);
+        std::ranges::transform(scores, scores.begin(), [&](double score) { return score / total; });
+        even_out_ties(scores);
+        return scores;
+    }
+
+private:
+    void vote(const NodeTable& table, Index id, Index row, double weight) {
+        const auto votes = table.values(id);
+        const auto classes = table.value_columns(id);
+        for (std::size_t i = 0; i < votes.size(); ++i) {
+            scores_[(row * n_classes_) + classes[i]] += weight * votes[i];
+        }
+    }
+
+    void blend(const Tree& tree, Index top, Index row, double top_weight) {
+        const auto value_of = [&](Index feature) { return block_->at(row, feature); };
+        const std::vector<Index>& end = tree.subtree_end();
+        pending_.emplace_back(top, top_weight);
+        while (!pending_.empty()) {
+            const auto [id, weight] = pending_.back();
+            pending_.pop_back();
+            if (tree.is_leaf(id)) {
+                vote(tree, id, row, weight);
+            } else if (const auto branch = tree.tested_branch(id, value_of)) {
+                pending_.emplace_back(tree.child(id, *branch), weight);
+            } else {
+                double total = 0;
+                for (Index child = id + 1; child < end[id]; child = end[child]) {
+                    total += tree.node(child).weight;
+                }
+                for (Index child = id + 1; child < end[id]; child = end[child]) {
+                    pending_.emplace_back(child, weight * (tree.node(child).weight / total));
+                }
+            }
+        }
+    }
+
+    [[nodiscard]] std::size_t keep_passing(const RuleSet& rules, std::size_t index,
+                                           std::span<Index> rows) const {
+        const Test test = rules.arrays().tests[index];
+        const auto levels = rules.levels(index);
+        std::size_t n_kept = 0;
+        for (const Index row : rows) {
+            rows[n_kept] = row;
+            n_kept += branch_of(test, levels, block_->at(row, test.feature)) == 0U ? 1 : 0;
+        }
+        return n_kept;
+    }
+
+    const RowBlock* block_;
+    std::size_t n_classes_;
+    std::size_t n_rows_ = 0;
+    std::vector<double> scores_;
+    std::vector<std::pair<Index, double>> pending_;  // a node, and the weight that reaches it
+};
+
+Committee::Committee(std::vector<Member> members, std::vector<double> weights)
+    : members_(std::move(members)),
+      weights_(std::move(weights)),
+      slots_(checked_slots(members_, weights_)),
+      predictors_(members_.size()) {
+    for (std::size_t k = 0; k < members_.size(); ++k) {
+        if (const auto* tree = std::get_if<const Tree*>(&members_[k])) {
+            require((*tree)->blends(), "The model is damaged: a tree that votes must blend.");
+            predictors_[k].emplace(**tree, slots_, true);
+        }
+    }
+}
+
+const TreeShape& Committee::shape() const { return table_of(members_[0]).shape(); }
+
+template <class Sink>
+void Committee::predict(const Table& table, std::size_t n_threads, const Sink& sink) const {
+    share_out_rows(table, shape(), n_threads, [&](std::size_t begin, std::size_t end) {
+        RowBlock block(table, slots_);
+        Count count(block, shape().n_classes[0]);
+        for (std::size_t first = begin; first < end; first += block.capacity()) {
+            const std::size_t n_rows = std::min(block.capacity(), end - first);
+            block.load(first, n_rows);
+            count.start(n_rows);
+            for (std::size_t k = 0; k < members_.size(); ++k) {
+                if (const auto& predictor = predictors_[k]) {
+                    count.add_tree(*std::get<const Tree*>(members_[k]), *predictor, weights_[k]);
+                } else {
+                    count.add_rules(*std::get<const RuleSet*>(members_[k]), weights_[k]);
+                }
+            }
+            for (std::size_t row = 0; row < n_rows; ++row) {
+                sink(first + row, count.shares(row));
+            }
+        }
+    });
+}
+
+void Committee::predict_shares(const Table& table, std::size_t n_threads, double* out) const {
+    predict(table, n_threads, [&](std::size_t row, std::span<const double> shares) {
+        std::ranges::copy(shares, out + (row * shares.size()));
+    });
+}
+
+void Committee::predict_classes(const Table& table, std::size_t n_threads,
+                                std::span<const double> costs, Index* out) const {
+    check_costs(shape(), costs);
+    std::vector<Index> classes(shape().n_classes[0]);
+    std::iota(classes.begin(), classes.end(), 0);
+    predict(table, n_threads, [&](std::size_t row, std::span<const double> shares) {
+        out[row] = best_class({shares, classes}, classes.size(), costs);
+    });
+}
+
+}  // namespace treewright

@@ -1,0 +1,56 @@
+#include "treewright/predict/row_block.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+namespace treewright {
+namespace {
+
+constexpr std::size_t max_sparse_rows = 16;  // a sparse model may test very many features
+
+}  // namespace
+
+Slots::Slots(std::vector<Index> tested, Index n_features)
+    : features(std::move(tested)), of_feature(n_features, static_cast<Index>(features.size())) {
+    for (Index slot = 0; slot < features.size(); ++slot) {
+        of_feature[features[slot]] = slot;
+    }
+}
+
+RowBlock::RowBlock(const Table& table, const Slots& slots)
+    : table_(&table),
+      slots_(&slots),
+      capacity_(std::min<std::size_t>(table.n_rows(),
+                                      table.sparse() != nullptr ? max_sparse_rows : max_rows)),
+      values_((slots.features.size() + 1) * capacity_) {}
+
+void RowBlock::load(std::size_t first, std::size_t n_rows) {
+    const bool is_sparse = table_->sparse() != nullptr;
+    if (is_sparse) {
+        spread_sparse(true);
+    }
+    rows_.resize(n_rows);
+    std::iota(rows_.begin(), rows_.end(), static_cast<Index>(first));
+    if (is_sparse) {
+        spread_sparse(false);
+        return;
+    }
+    for (std::size_t slot = 0; slot < slots_->features.size(); ++slot) {
+        table_->gather(slots_->features[slot], rows_, &values_[slot * capacity_]);
+    }
+}
+
+// Erasing zeroes just what was written.
+void RowBlock::spread_sparse(bool erases) {
+    for (std::size_t row = 0; row < rows_.size(); ++row) {
+        table_->sparse()->visit_line(rows_[row], [&](auto features, auto* values) {
+            for (std::size_t i = 0; i < features.size(); ++i) {
+                values_[(slots_->of_feature[features[i]] * capacity_) + row] =
+                    erases ? 0 : values[i];
+            }
+        });
+    }
+}
+
+}  // namespace treewright

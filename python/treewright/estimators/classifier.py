@@ -1,0 +1,54 @@
+"""What every fitted classifier can do."""
+
+from __future__ import annotations
+
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+
+from treewright.estimators.base import BaseDecisionTree
+
+
+class Classifier(ClassifierMixin, BaseDecisionTree):  # type: ignore[misc]
+    """Predicts classes from a tree or a committee."""
+
+    @property
+    def classes_(self) -> Any:
+        """The sorted labels; a list with those of each output if there are several."""
+        classes = self.model_.classes
+        return classes[0] if len(classes) == 1 else list(classes)
+
+    @property
+    def n_classes_(self) -> Any:
+        """The number of classes; an array with that of each output if there are several."""
+        counts = np.array([len(labels) for labels in self.model_.classes], dtype=np.intp)
+        return counts[0] if len(counts) == 1 else counts
+
+    def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:
+        """The likeliest class of each row or, with a `cost_matrix`, that of least expected cost."""
+        model = self.model_
+        if model.committee is not None:
+            return model.classes[0].take(model.committee.classes(*self._read(X), model.costs))
+        return model.node_labels.take(model.tree.apply(*self._read(X)), axis=0)
+
+    def predict_proba(self, X: Any, check_input: bool = True) -> Any:
+        """Each row's class probabilities; a list with an array for each of several outputs.
+
+        They reflect weights and priors, but not costs.
+        """
+        model = self.model_
+        if model.committee is not None:
+            return model.committee.shares(*self._read(X))
+        shares = model.tree.leaf_values(*self._read(X))
+        if len(model.classes) == 1:
+            return shares
+        return np.split(shares, list(accumulate(map(len, model.classes[:-1]))), axis=1)
+
+    def predict_log_proba(self, X: Any) -> Any:
+        """The logarithm of `predict_proba`."""
+        shares = self.predict_proba(X)
+        with np.errstate(divide="ignore"):
+            return [np.log(each) for each in shares] if isinstance(shares, list) else np.log(shares)
