@@ -79,8 +79,10 @@ def bits(value):
     if isinstance(value, np.ndarray):
         by_value = value.dtype.kind in "OT" or value.dtype.char == "g"  # pointers, or padding
         return value.dtype, value.shape, bits(value.tolist()) if by_value else value.tobytes()
-    if isinstance(value, _core.Tree):
-        return bits(value.__reduce__()[1])
+    if isinstance(value, _core.NodeTable):
+        return bits(value.__reduce__())
+    if isinstance(value, _core.Committee):
+        return bits((value.members, value.weights))
     if dataclasses.is_dataclass(value):
         return {f.name: bits(getattr(value, f.name)) for f in dataclasses.fields(value)}
     if isinstance(value, dict):

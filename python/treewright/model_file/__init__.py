@@ -1,8 +1,8 @@
 """The versioned state of a model, as a JSON file and inside pickles.
 
-`models` and `trees` say what the state holds, `fields` reads it with checks, `values` spells
-labels and parameters for JSON, `document` is the text and its checksum, and `estimators` adds the
-estimator around the model.
+`models` and `predictors` say what the state holds, `fields` reads it with checks, `values`
+spells labels and parameters for JSON, `document` is the text and its checksum, and `estimators`
+adds the estimator around the model.
 """
 
 from treewright.model_file.estimators import load, new_estimator, save

@@ -26,7 +26,7 @@ from treewright.model_file.fields import (
     unpickling,
 )
 from treewright.model_file.models import model_state, read_model
-from treewright.model_file.trees import read_tree, tree_state
+from treewright.model_file.predictors import predictor_state, read_predictor
 from treewright.pruning import PruningTable
 
 # The names are part of the format: a class that is renamed keeps its entry.
@@ -145,7 +145,7 @@ def _fit_state(estimator: BaseDecisionTree, encode: Callable[[Any], Any]) -> dic
         state["cross_validation"] = {
             "alpha": float(estimator.ccp_alpha_),
             "table": {name: np.array(table[name], dtype) for name, dtype in _TABLE.items()},
-            "full_predictor": tree_state(estimator._full_model.tree),
+            "full_predictor": predictor_state(estimator._full_model.tree),
         }
     return state
 
@@ -161,7 +161,8 @@ def _read_fit(estimator: BaseDecisionTree, model_field: Field, validation: Field
     table = PruningTable()
     for (name, dtype), column in zip(_TABLE.items(), table_field.record(*_TABLE), strict=True):
         table[name] = column.array(dtype, len(table["alpha"]) if table else None)
-    tree = read_tree(predictor, model.schema, model.tree.n_outputs, list(model.tree.n_classes))
+    counts = [len(labels) for labels in model.classes]
+    tree = read_predictor(predictor, ["tree"], model.schema, model.n_outputs, counts)
     estimator._full_model = replace(model, predictor=tree)
     estimator.pruning_table_ = table
     estimator.ccp_alpha_ = alpha.number()

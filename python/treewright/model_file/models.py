@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, get_args
 
 import numpy as np
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from treewright.model import Model
 from treewright.model_file.fields import Field, unchanged
 from treewright.model_file.labels import NUMBER_DTYPES, dtype_name, labels_state, read_labels
-from treewright.model_file.trees import read_tree, tree_state
+from treewright.model_file.predictors import PREDICTORS, predictor_state, read_predictor
 from treewright.schema import ColumnType, Kind, Schema
 from treewright.weighting import Weighting
 
@@ -28,7 +28,7 @@ def model_state(model: Model, encode: Callable[[Any], Any] = unchanged) -> dict[
     """Everything in the model."""
     return {
         "schema": _schema_state(model.schema, encode),
-        "n_outputs": model.tree.n_outputs,
+        "n_outputs": model.n_outputs,
         "classes": [labels_state(labels, encode) for labels in model.classes],
         "criterion": model.criterion,
         "risk": model.risk,
@@ -36,7 +36,7 @@ def model_state(model: Model, encode: Callable[[Any], Any] = unchanged) -> dict[
         "class_factors": None if model.class_factors is None else _floats(model.class_factors),
         "class_weights": list(map(_floats, model.weighting.class_weights)),
         "priors": list(map(_floats, model.weighting.priors)),
-        "predictor": tree_state(model.tree),
+        "predictor": predictor_state(model.predictor),
     }
 
 
@@ -44,7 +44,7 @@ def _floats(numbers: NDArray[Any]) -> NDArray[np.float64]:
     return np.array(numbers, np.float64)
 
 
-def read_model(field: Field) -> Model:
+def read_model(field: Field, kinds: Collection[str] = PREDICTORS) -> Model:
     """The reverse of `model_state`, with every part checked against the others."""
     schema_field, outputs, classes_field, criterion, risk, *amounts, predictor = field.record(
         *("schema", "n_outputs", "classes", "criterion", "risk"),
@@ -61,7 +61,7 @@ def read_model(field: Field) -> Model:
     factors.require(has_costs == (factors.content is not None), "must be there just if costs is")
     return Model(
         schema=schema,
-        predictor=read_tree(predictor, schema, n_outputs, counts),
+        predictor=read_predictor(predictor, kinds, schema, n_outputs, counts),
         criterion=criterion.choice(_CLASS_CRITERIA if classes else _VALUE_CRITERIA),
         classes=classes,
         costs=costs.optional(lambda rows: np.array(_amounts(rows, counts * counts[0]))),

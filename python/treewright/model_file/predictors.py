@@ -1,7 +1,9 @@
-"""A tree's state: named columns, which do not depend on how the core lays out its structs."""
+"""A predictor's state: named columns, which do not depend on how the core lays out its structs."""
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -36,19 +38,37 @@ _LEVELS = {"level": _INDEX, "branch": _INDEX}
 # A kind of test is stored as its place here.
 _KINDS = np.array([_core.TEST_AT_MOST, _core.TEST_ABOVE, _core.TEST_LEVELS], _INDEX)
 
+# Each kind of table of nodes: its class, and whether it blends or is ordered.
+_TABLES: dict[str, tuple[type[_core.Tree | _core.RuleSet], bool]] = {
+    "tree": (_core.Tree, False),
+    "blended tree": (_core.Tree, True),
+    "voting rules": (_core.RuleSet, False),
+    "ordered rules": (_core.RuleSet, True),
+}
+_TABLE_NAMES = {kind: name for name, kind in _TABLES.items()}
+PREDICTORS = ("tree", "blended tree", "committee")
+_MEMBERS = ("blended tree", "voting rules", "ordered rules")
 
-def tree_state(tree: _core.Tree) -> dict[str, Any]:
-    """The state of a predictor that is one tree."""
-    tests = _columns(tree.tests, _TESTS)
+
+def predictor_state(predictor: _core.Tree | _core.RuleSet | _core.Committee) -> dict[str, Any]:
+    """The state of a tree, a rule set, or a committee of them."""
+    if isinstance(predictor, _core.Committee):
+        return {
+            "kind": "committee",
+            "weights": np.array(predictor.weights, _FLOAT),
+            "members": list(map(predictor_state, predictor.members)),
+        }
+    tests = _columns(predictor.tests, _TESTS)
     tests["kind"] = (tests["kind"][:, None] == _KINDS).argmax(axis=1).astype(_INDEX)
+    flag = predictor.blends if isinstance(predictor, _core.Tree) else predictor.ordered
     return {
-        "kind": "tree",
-        "nodes": _columns(tree.nodes, _NODES),
+        "kind": _TABLE_NAMES[type(predictor), flag],
+        "nodes": _columns(predictor.nodes, _NODES),
         "tests": tests,
-        "levels": _columns(tree.levels, _LEVELS),
+        "levels": _columns(predictor.levels, _LEVELS),
         "values": {
-            "column": tree.value_columns.astype(_INDEX),
-            "value": tree.values.astype(_FLOAT),
+            "column": predictor.value_columns.astype(_INDEX),
+            "value": predictor.values.astype(_FLOAT),
         },
     }
 
@@ -57,10 +77,36 @@ def _columns(records: NDArray[Any], dtypes: dict[str, Any]) -> dict[str, NDArray
     return {name: records[name].astype(dtype) for name, dtype in dtypes.items()}
 
 
-def read_tree(field: Field, schema: Schema, n_outputs: int, n_classes: list[int]) -> _core.Tree:
-    """Check a predictor against its schema. The core's constructor checks that it is a tree."""
-    if "kind" in (members := field.members()):
-        members["kind"].choice(["tree"])
+def read_predictor(
+    field: Field, kinds: Collection[str], schema: Schema, n_outputs: int, n_classes: list[int]
+) -> Any:
+    """Check a predictor of one of these kinds against its schema.
+
+    The core's constructors check how its parts hang together.
+    """
+    field.require("kind" in (members := field.members()), "lacks 'kind'")
+    if (kind := members["kind"].choice(kinds)) != "committee":
+        return _read_table(field, kind, schema, n_outputs, n_classes)
+    _, weights, tables = field.record("kind", "weights", "members")
+    voters = [
+        read_predictor(table, _MEMBERS, schema, n_outputs, n_classes) for table in tables.items()
+    ]
+    amounts = weights.array(_FLOAT, len(voters)).tolist()
+    with _checked_by_core(field, "a committee"):
+        return _core.Committee(voters, amounts)
+
+
+@contextmanager
+def _checked_by_core(field: Field, what: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        field.fail(f"is not {what}: {str(error).partition('damaged: ')[2].rstrip('.')}")
+
+
+def _read_table(
+    field: Field, kind: str, schema: Schema, n_outputs: int, n_classes: list[int]
+) -> _core.Tree | _core.RuleSet:
     _, *parts, value_part = field.record("kind", "nodes", "tests", "levels", "values")
     nodes = _records(parts[0], _NODES, _core.NODE_DTYPE)
     tests = _records(parts[1], _TESTS, _core.TEST_DTYPE)
@@ -74,14 +120,15 @@ def read_tree(field: Field, schema: Schema, n_outputs: int, n_classes: list[int]
     parts[1].require((tests["saw_missing"] <= 1).all(), "has a saw_missing that is not 0 or 1")
     value_field.require(not np.isnan(values).any(), "has a NaN")
     tests["kind"] = _KINDS[tests["kind"]]
-    try:
-        tree = _core.Tree(
-            schema.n_features, n_outputs, n_classes, nodes, tests, levels, values, columns
+    make, flag = _TABLES[kind]
+    with _checked_by_core(field, "a tree" if make is _core.Tree else "a rule set"):
+        table = make(
+            schema.n_features, n_outputs, n_classes, nodes, tests, levels, values, columns, flag
         )
-    except ValueError as error:
-        field.fail(f"is not a tree: {str(error).removeprefix('The tree is damaged: ')[:-1]}")
+        if kind == "blended tree":
+            _core.Committee([table], [1.0])  # checks the votes, which predict would do too late
     _check_levels(parts[2], schema, tests, levels)
-    return tree
+    return table
 
 
 def _records(field: Field, dtypes: dict[str, Any], layout: np.dtype[Any]) -> NDArray[Any]:
