@@ -9,7 +9,7 @@ from treewright.verify import rows
 def boundary_rows(estimator, numbers):
     """`numbers`, and rows on and beside each threshold as float64 and as float32."""
     model = model_of(estimator)
-    tested = model.tree.tested_features().tolist()
+    tested = model.tested_features.tolist()
     narrow = {i: "float32" for i in tested if model.schema.feature(i).type.kind == "number"}
     built = [rows.boundary_rows(model, dtype=dtype).dense() for dtype in (None, narrow)]
     return np.vstack([np.asarray(numbers, dtype=np.float64), *built])

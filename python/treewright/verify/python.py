@@ -48,7 +48,7 @@ def verify_python(model: Any, X: Any = None, *, source: str | None = None) -> Re
     def answer(row: list[Any]) -> list[Any]:
         try:
             results = [module[name](row) for name in functions]
-            labels, *shares = results if fitted.tree.n_outputs > 1 else [[r] for r in results]
+            labels, *shares = results if fitted.n_outputs > 1 else [[r] for r in results]
             return [*labels, *(share for each in shares for output in each for share in output)]
         except Exception as error:
             return [error.with_traceback(None)]

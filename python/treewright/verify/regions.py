@@ -5,7 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
+from treewright import _core
+from treewright.schema import Schema
 from treewright.verify.grids import Grid
 
 UNSEEN = -1.0  # the code of a level that training never saw
@@ -126,6 +129,38 @@ def whole_region(grid: Grid, n_levels: int | None) -> Span | Codes:
         return Span(grid.least, grid.greatest, tuple(_held(grid, [math.nan])))
     n_held = int(min(n_levels, grid.greatest + 1))
     return Codes((1 << n_held) - 1, tuple(_held(grid, [math.nan, UNSEEN, n_levels, 0.5])))
+
+
+class Space:
+    """The columns of the rows to build: one for each feature of `grids`, with all that it holds."""
+
+    def __init__(self, schema: Schema, grids: dict[int, Grid]) -> None:
+        self._column_of = {feature: column for column, feature in enumerate(grids)}
+        types = [schema.feature(feature).type for feature in grids]
+        self._n_levels = [
+            len(each.levels) if each.kind in ("category", "ordered") else None for each in types
+        ]
+        self.grids = list(grids.values())
+        self.regions = list(map(whole_region, self.grids, self._n_levels))
+
+    def cuts(self, table: _core.NodeTable) -> list[Any]:
+        """A cut for each test of a tree or of rules."""
+        pairs, first = table.levels[["level", "branch"]].tolist(), table.first_level.tolist()
+        cuts: list[NumberCut | LevelCut] = []
+        tests = table.tests[["feature", "kind", "threshold"]].tolist()
+        for at, (feature, kind, threshold) in enumerate(tests):
+            column, lower = self._column_of[feature], int(kind == _core.TEST_ABOVE)
+            if kind == _core.TEST_LEVELS:
+                cuts.append(LevelCut.listed(column, pairs[first[at] : first[at + 1]]))
+            elif (count := self._n_levels[column]) is not None:
+                cuts.append(LevelCut.ordered(column, count, threshold, lower))
+            else:
+                cuts.append(NumberCut(column, *self.grids[column].around(threshold), lower))
+        return cuts
+
+    def emptiest(self) -> list[float]:
+        """A row that is missing in every column that can be."""
+        return [each.absent[0] if each.absent else each.nearest(0.0) for each in self.regions]
 
 
 def _held(grid: Grid, numbers: Iterable[float]) -> list[float]:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, SupportsFloat
 
 from treewright.verify.rows import Rows
 
 _ROWS_SHOWN = 5
+# For probabilities that are sums of votes, which each target adds up in its own order.
+ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class Difference:
 
     @property
     def row(self) -> dict[str, Any]:
-        """The value of each feature that the tree tests, by name; None is missing."""
+        """The value of each feature that the model tests, by name; None is missing."""
         columns = self._rows.values(slice(self.index, self.index + 1))
         return {self._rows.model.schema.feature(i).name: value for i, (value,) in columns.items()}
 
@@ -82,8 +85,11 @@ def compare(
     rows: Rows,
     answers: Iterable[Sequence[Any]],
     expected: Sequence[tuple[Any, ...]],
+    rounding: float = ROUNDING,
 ) -> Report:
-    """Compare an export's answer for each row with the model's, exactly.
+    """Compare an export's answer for each row with the model's.
+
+    They must be equal, except that the probabilities of a model with a committee may be rounded.
 
     Parameters
     ----------
@@ -94,13 +100,28 @@ def compare(
         One for each row, in order.
     expected : sequence of tuple
         `rows.expected(proba)`, converted if the target spells labels in its own way.
+    rounding : float
+        The relative error that such a probability may have. One near zero may be off by a
+        thousandth of this.
     """
     got = list(map(tuple, answers))
     if len(got) != len(rows):
         raise RuntimeError(f"The {target} export gave {len(got)} answers for {len(rows)} rows.")
+    adds_votes = rows.model.committee is not None
     differences = [
         Difference(index, wanted, answer, rows)
         for index, (wanted, answer) in enumerate(zip(expected, got, strict=True))
-        if answer != wanted
+        if answer != wanted and not (adds_votes and _only_rounded(wanted, answer, rounding))
     ]
     return Report(target, len(rows), tuple(differences))
+
+
+def _only_rounded(wanted: tuple[Any, ...], got: tuple[Any, ...], rounding: float) -> bool:
+    """Whether the labels, and any leaf ids, are equal and the probabilities close."""
+
+    def close(share: Any, other: Any) -> bool:
+        if isinstance(share, float) and isinstance(other, SupportsFloat):
+            return math.isclose(share, other, rel_tol=rounding, abs_tol=rounding / 1000)
+        return bool(share == other)
+
+    return len(got) == len(wanted) and got[0] == wanted[0] and all(map(close, wanted[1:], got[1:]))

@@ -12,14 +12,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from treewright import _core
 from treewright.bridge import core_table
 from treewright.export.lowering import plain_labels
 from treewright.model import Model
 from treewright.schema import ColumnType
 from treewright.tables import n_rows, read_table
 from treewright.verify.grids import Grid, grid_of, microseconds
-from treewright.verify.regions import whole_region
-from treewright.verify.walk import probe_rows
+from treewright.verify.regions import Space, whole_region
+from treewright.verify.votes import committee_rows
+from treewright.verify.walk import tree_rows
 
 _OWN_DTYPES = {"date": "datetime64[D]", "timestamp": "datetime64[us]"}
 _MOST_UNTESTED = 256
@@ -65,7 +67,10 @@ class Rows:
 
     @cached_property
     def leaves(self) -> NDArray[np.int64]:
-        """The leaf that the model sends each row to."""
+        """The leaf that a single tree sends each row to; if it is blended, the heaviest way."""
+        return self.model.tree.apply(self._table(), 1)
+
+    def _table(self) -> _core.Table:
         schema = self.model.schema
         columns = [np.broadcast_to(0.0, len(self))] * schema.n_features
         for feature, column in zip(self.features, self.numbers.T, strict=True):
@@ -73,11 +78,16 @@ class Rows:
                 known = np.isin(column, np.arange(len(column_type.levels)))
                 column = np.where(known, column, np.nan)
             columns[feature] = column
-        return self.model.tree.apply(core_table(columns), 1)
+        return core_table(columns)
 
     def expected(self, proba: bool = False) -> list[tuple[Any, ...]]:
         """For each row the label or value of each output, then with `proba` each class's share."""
         model = self.model
+        if (committee := model.committee) is not None:
+            table, (names,) = self._table(), plain_labels(model)
+            chosen = [names[i] for i in committee.classes(table, 1, model.costs).tolist()]
+            by_class = committee.shares(table, 1).T.tolist() if proba else []
+            return list(zip(chosen, *by_class, strict=True))
         leaves, leaf_of_row = np.unique(self.leaves, return_inverse=True)
         if labels := plain_labels(model):
             answers = [
@@ -101,7 +111,8 @@ def boundary_rows(
 ) -> Rows:
     """Build rows that reach each leaf and sit on and beside each threshold.
 
-    Each test, surrogates included, also gets missing values, its levels and unseen ones.
+    Each test, surrogates included, also gets missing values, its levels and unseen ones. Each
+    member of a committee gets rows of its own, and each rule rows that satisfy and just miss it.
 
     Parameters
     ----------
@@ -121,18 +132,28 @@ def boundary_rows(
         an earlier model may read. In the rows of X they are zero.
     """
     grids = _grids(model, dtype, finite, untested)
-    numbers = probe_rows(model, grids)
+    numbers = _built_rows(model, grids)
     if X is None:
         return Rows(model, list(grids), numbers)
     given = _given_rows(model, X, grids)
     return Rows(model, list(grids), np.vstack([numbers, given]), len(given))
 
 
+def _built_rows(model: Model, grids: dict[int, Grid]) -> NDArray[np.float64]:
+    if not grids:
+        return np.zeros((1, 0))
+    space = Space(model.schema, grids)
+    if model.committee is not None:
+        return committee_rows(model.committee, space)
+    return np.frombuffer(tree_rows(model.tree, space)).reshape(-1, len(grids))
+
+
 def _grids(model: Model, dtype: Any, finite: bool, untested: bool) -> dict[int, Grid]:
     first = range(min(model.schema.n_features, _MOST_UNTESTED) if untested else 0)
     thresholds: dict[int, list[float]] = {feature: [] for feature in first}
-    for feature, threshold in model.tree.tests[["feature", "threshold"]].tolist():
-        thresholds.setdefault(feature, []).append(threshold)
+    for member in model.committee.members if model.committee else [model.tree]:
+        for feature, threshold in member.tests[["feature", "threshold"]].tolist():
+            thresholds.setdefault(feature, []).append(threshold)
     by_feature = isinstance(dtype, Mapping)
     grids = {}
     for feature in sorted(thresholds):
@@ -144,7 +165,7 @@ def _grids(model: Model, dtype: Any, finite: bool, untested: bool) -> dict[int, 
 
 
 def _given_rows(model: Model, X: Any, grids: dict[int, Grid]) -> NDArray[np.float64]:
-    tested = model.tree.tested_features().tolist()
+    tested = model.tested_features.tolist()
     table: Any = read_table(X, model.schema, tested)
     numbers = np.zeros((n_rows(table), len(grids)))
     if isinstance(table, list):

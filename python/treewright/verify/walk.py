@@ -9,15 +9,11 @@ from __future__ import annotations
 
 import math
 from array import array
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from treewright import _core
-from treewright.model import Model
-from treewright.verify.grids import Grid
-from treewright.verify.regions import LevelCut, NumberCut, whole_region
+from treewright.verify.regions import Space
 
 _Saved = tuple[int, Any, list[float], int]  # a column, its region, its values, its count of turns
 _MOST_TURNS = 64  # bounds the work for each test in a very deep tree
@@ -30,40 +26,17 @@ class _Turn(NamedTuple):
     branch: int
 
 
-def probe_rows(model: Model, grids: dict[int, Grid]) -> NDArray[np.float64]:
-    """Rows with a column for each feature of `grids`, which lists all that the tree tests."""
-    if not grids:
-        return np.zeros((1, 0))
-    return np.frombuffer(_Walk(model, grids).run()).reshape(-1, len(grids))
-
-
-def _cuts(model: Model, grids: dict[int, Grid], n_levels: dict[int, int | None]) -> list[Any]:
-    tree, column_of = model.tree, {feature: column for column, feature in enumerate(grids)}
-    pairs, first = tree.levels[["level", "branch"]].tolist(), tree.first_level.tolist()
-    cuts: list[NumberCut | LevelCut] = []
-    tests = tree.tests[["feature", "kind", "threshold"]].tolist()
-    for at, (feature, kind, threshold) in enumerate(tests):
-        column, lower = column_of[feature], int(kind == _core.TEST_ABOVE)
-        if kind == _core.TEST_LEVELS:
-            cuts.append(LevelCut.listed(column, pairs[first[at] : first[at + 1]]))
-        elif (count := n_levels[feature]) is not None:
-            cuts.append(LevelCut.ordered(column, count, threshold, lower))
-        else:
-            cuts.append(NumberCut(column, *grids[feature].around(threshold), lower))
-    return cuts
+def tree_rows(tree: _core.Tree, space: Space) -> array[float]:
+    """Rows for each test and each leaf, one after another."""
+    return (_BlendingWalk if tree.blends else _Walk)(tree, space).run()
 
 
 class _Walk:
-    def __init__(self, model: Model, grids: dict[int, Grid]) -> None:
-        types = {feature: model.schema.feature(feature).type for feature in grids}
-        n_levels = {
-            feature: len(column.levels) if column.kind in ("category", "ordered") else None
-            for feature, column in types.items()
-        }
-        self._tree = model.tree
-        self._cuts = _cuts(model, grids, n_levels)
-        self._grids = list(grids.values())
-        self._regions: list[Any] = [whole_region(grids[f], n_levels[f]) for f in grids]
+    def __init__(self, tree: _core.Tree, space: Space) -> None:
+        self._tree = tree
+        self._cuts = space.cuts(tree)
+        self._grids = grids = space.grids
+        self._regions: list[Any] = list(space.regions)
         self._absent = [region.absent for region in self._regions]
         self._turns: list[list[_Turn]] = [[] for _ in grids]  # by the column that decided them
         self._saved: list[_Saved] = []
@@ -91,9 +64,12 @@ class _Walk:
             if cuts := self._cuts[first_test[node] : first_test[node + 1]]:
                 self._probe(cuts)
             else:
-                for row in self._rows[1:]:
-                    self._out += row
+                self._reach_leaf()
         return self._out
+
+    def _reach_leaf(self) -> None:
+        for row in self._rows[1:]:
+            self._out += row
 
     def _probe(self, cuts: list[Any]) -> None:
         """Vary each test's feature, with those of the tests before it missing."""
@@ -163,3 +139,26 @@ class _Walk:
             del self._turns[column][n_turns:]
             for row, value in zip(self._rows, values, strict=True):
                 row[column] = value
+
+
+class _BlendingWalk(_Walk):
+    """An undecided row takes every branch, so a leaf's rows are decided wherever they can be."""
+
+    def _take(self, cuts: list[Any], branch: int, missing_branch: int) -> None:
+        cut = cuts[0]
+        region = self._regions[cut.column]
+        side = cut.side(region, branch, False)
+        if math.isnan(side.low):
+            side = cut.side(region, branch, True)
+        self._narrow(cut.column, replace(side, absent=region.absent))
+
+    def _reach_leaf(self) -> None:
+        """Its corners, and a row that is blended at the two splits above it.
+
+        A row that lacks more reaches much of the tree: one for each leaf would take too long.
+        """
+        usual, lowest, highest, emptiest = self._rows
+        blended = usual[:]
+        for column, *_ in self._saved[-2:]:
+            blended[column] = emptiest[column]
+        self._out += lowest + highest + blended
