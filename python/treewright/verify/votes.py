@@ -114,7 +114,8 @@ class _Rules:
         held = np.full(len(self._open), np.array((-math.inf, math.inf), _ENDS))
         for column, region in self._boxes[rule].items():
             held[column] = (fixed.get(column, region.low), fixed.get(column, region.high))
-        for other in np.flatnonzero(self._meeting(held) & (self._classes != self._classes[rule])):
+        opposed = self._meeting(held) & (self._classes != self._classes[rule])
+        for other in map(int, np.flatnonzero(opposed)):
             row = self._alone(self._box(self._cuts[rule] + self._cuts[other]), [], fixed)
             if self._holds(other, row) and (fixed or self._holds(rule, row)):
                 yield row
