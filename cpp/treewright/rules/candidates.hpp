@@ -1,0 +1,60 @@
+// The rules that a tree suggests: its paths, less the conditions that do not earn their place.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "treewright/prune/error_limit.hpp"
+#include "treewright/rules/cases.hpp"
+#include "treewright/rules/paths.hpp"
+#include "treewright/rules/rules.hpp"
+#include "treewright/rules/sieve.hpp"
+
+namespace treewright::rules {
+
+// They are all different, and ordered by pessimistic error, least first. Each has a condition,
+// covers a case, and names the best class for the cases that it covers.
+class Candidates {
+public:
+    Candidates(const Tree& tree, const Table& table, const Targets& targets,
+               const RuleOptions& options, Team team);
+    Candidates(const Candidates&) = delete;  // the sieve points to the cases
+    Candidates& operator=(const Candidates&) = delete;
+    ~Candidates() = default;
+
+    [[nodiscard]] Index size() const { return static_cast<Index>(paths_.rules.size()); }
+    [[nodiscard]] const Rule& operator[](Index id) const { return paths_.rules[id]; }
+    [[nodiscard]] const Condition& condition(Index id) const { return paths_.conditions[id]; }
+    [[nodiscard]] const Cases& cases() const { return cases_; }
+
+    // The length of a rule's description, in which the order of its conditions is free.
+    [[nodiscard]] double bits(Index id) const;
+
+    // Calls visit(id, the cases that it covers) for each of `ids` in turn, on this thread. The team
+    // finds a few sets at a time, since those of all the rules may not fit in memory.
+    template <class Visit>
+    void for_each_cover(std::span<const Index> ids, Team team, const Visit& visit) const {
+        constexpr std::size_t batch = 64;
+        std::vector<CaseSet> covers(batch);
+        std::vector<CaseSet> spares(team.size());
+        for (std::size_t first = 0; first < ids.size(); first += batch) {
+            const auto some = ids.subspan(first, std::min(batch, ids.size() - first));
+            team.for_each(some.size(), [&](std::size_t at, std::size_t worker) {
+                sieve_.cover(paths_.rules[some[at]], covers[at], spares[worker]);
+            });
+            for (std::size_t at = 0; at < some.size(); ++at) {
+                visit(some[at], std::span<const Word>(covers[at]));
+            }
+        }
+    }
+
+private:
+    Paths paths_;
+    Cases cases_;
+    Sieve sieve_;
+};
+
+// The class of least expected cost for cases with these weights in each class.
+Index cheapest_class(std::span<const double> class_weights, std::span<const double> costs);
+
+}  // namespace treewright::rules

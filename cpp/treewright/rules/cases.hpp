@@ -1,0 +1,86 @@
+// The training rows of positive weight, numbered so that a set of them is a string of bits.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "treewright/data/table.hpp"
+#include "treewright/data/targets.hpp"
+
+namespace treewright::rules {
+
+using Word = std::uint64_t;
+using CaseSet = std::vector<Word>;
+inline constexpr std::size_t word_bits = 64;
+
+// Calls action(case) for each bit of `word`, which is at `position` in its set.
+template <class Action>
+void for_each_case(std::size_t position, Word word, const Action& action) {
+    for (; word != 0; word &= word - 1) {
+        action((position * word_bits) + std::countr_zero(word));
+    }
+}
+
+template <class Action>
+void for_each_case(std::span<const Word> set, const Action& action) {
+    for (std::size_t position = 0; position < set.size(); ++position) {
+        for_each_case(position, set[position], action);
+    }
+}
+
+struct Tally {
+    double weight = 0;
+    double errors = 0;
+
+    Tally operator+(Tally other) const { return {weight + other.weight, errors + other.errors}; }
+    Tally operator-(Tally other) const { return {weight - other.weight, errors - other.errors}; }
+};
+
+// Cases are ordered by class and then by leaf, so most words of a rule's set are empty and the
+// others are of one class. Weights are rounded just enough to make all their sums exact, so the
+// order has no effect on the rules.
+class Cases {
+public:
+    Cases(const Tree& tree, const Table& table, const Targets& targets);
+
+    [[nodiscard]] std::size_t size() const { return labels_.size(); }
+    [[nodiscard]] Index n_classes() const { return n_classes_; }
+    [[nodiscard]] Index label(std::size_t id) const { return labels_[id]; }
+    [[nodiscard]] double weight(std::size_t id) const { return weights_[id]; }
+    [[nodiscard]] const CaseSet& all() const { return all_; }
+    [[nodiscard]] const std::vector<Index>& rows() const { return rows_; }  // ascending
+    [[nodiscard]] const std::vector<Index>& ids() const { return ids_; }    // of each of rows()
+
+    // The cases in one word of a set, if they were all given `label`.
+    [[nodiscard]] Tally tally(std::size_t position, Word word, Index label) const {
+        if (const Common& common = common_[position]; common.weight > 0) {
+            const double weight = common.weight * std::popcount(word);
+            return {weight, common.label == label ? 0 : weight};
+        }
+        Tally sum;
+        for_each_case(position, word, [&](std::size_t id) {
+            sum = sum + Tally{weights_[id], labels_[id] == label ? 0 : weights_[id]};
+        });
+        return sum;
+    }
+    [[nodiscard]] Tally tally(std::span<const Word> set, Index label) const;
+    [[nodiscard]] std::vector<double> class_weights(std::span<const Word> set) const;
+
+private:
+    struct Common {
+        double weight;  // 0 unless the cases of a word all have the same weight and class
+        Index label;
+    };
+
+    Index n_classes_;
+    std::vector<Index> rows_;
+    std::vector<Index> ids_;
+    std::vector<Index> labels_;
+    std::vector<double> weights_;
+    std::vector<Common> common_;
+    CaseSet all_;
+};
+
+}  // namespace treewright::rules

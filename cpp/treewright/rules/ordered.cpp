@@ -1,0 +1,199 @@
+// C4.5's rules: chosen class by class for the shortest description, then put in order.
+#include <algorithm>
+#include <numbers>
+#include <utility>
+
+#include "treewright/deviance.hpp"
+#include "treewright/rules/rules.hpp"
+#include "treewright/rules/selection.hpp"
+#include "treewright/rules/writer.hpp"
+
+namespace treewright {
+namespace rules {
+namespace {
+
+// The bits that point out `marked` among cases of total `weight`, when `expected` are expected.
+double marking_bits(double weight, double marked, double expected) {
+    const auto part = [&](double count, double expected_count) {
+        constexpr double least = 0x1p-900;
+        return count > least ? count * log_ratio(weight, std::max(expected_count, least)) : 0;
+    };
+    return (part(marked, expected) + part(weight - marked, weight - expected)) / std::numbers::ln2;
+}
+
+// The rules for one class. Its cost is that of the rules and of their exceptions.
+class ClassTheory {
+public:
+    ClassTheory(const Candidates& candidates, Index label)
+        : candidates_(&candidates),
+          cases_(&candidates.cases()),
+          label_(label),
+          all_(cases_->tally(cases_->all(), label)),
+          n_covering_(cases_->size()) {}
+
+    [[nodiscard]] double corrected(Index /*id*/, std::span<const Word> cover) const {
+        const Tally added = covered_by(cover, 0);
+        return added.weight - (2 * added.errors);
+    }
+
+    [[nodiscard]] double saving(Index id, std::span<const Word> cover, bool is_chosen) const {
+        // Quinlan halves the bits of a rule, since features are often redundant.
+        const double bits = candidates_->bits(id) / 2;
+        return exception_bits(covered_) - exception_bits(after(cover, is_chosen)) +
+               (is_chosen ? bits : -bits);
+    }
+
+    void change(Index /*id*/, std::span<const Word> cover, bool is_chosen) {
+        covered_ = after(cover, is_chosen);
+        for_each_case(cover, [&](std::size_t id) { n_covering_[id] += is_chosen ? -1 : 1; });
+    }
+
+    void settle() {}
+
+    [[nodiscard]] CaseSet covered() const {
+        CaseSet set(cases_->all().size());
+        for (std::size_t id = 0; id < n_covering_.size(); ++id) {
+            set[id / word_bits] |= Word{n_covering_[id] > 0} << (id % word_bits);
+        }
+        return set;
+    }
+
+private:
+    [[nodiscard]] Tally after(std::span<const Word> cover, bool is_chosen) const {
+        return is_chosen ? covered_ - covered_by(cover, 1) : covered_ + covered_by(cover, 0);
+    }
+
+    // The cases in `cover` that exactly `n_rules` of the chosen rules cover.
+    [[nodiscard]] Tally covered_by(std::span<const Word> cover, Index n_rules) const {
+        Tally sum;
+        for (std::size_t at = 0; at < cover.size(); ++at) {
+            Word found = 0;
+            for_each_case(at, cover[at], [&](std::size_t id) {
+                found |= Word{n_covering_[id] == n_rules} << (id % word_bits);
+            });
+            sum = found == 0 ? sum : sum + cases_->tally(at, found, label_);
+        }
+        return sum;
+    }
+
+    // Quinlan's code of 1995. It expects half of the errors on the larger side, covered or not,
+    // and so favours rules that cover about as many cases as their class has.
+    [[nodiscard]] double exception_bits(Tally covered) const {
+        const Tally rest = all_ - covered;
+        Tally larger = covered;
+        Tally smaller{rest.weight, rest.weight - rest.errors};
+        if (larger.weight < smaller.weight) {
+            std::swap(larger, smaller);
+        }
+        return marking_bits(larger.weight, larger.errors, (larger.errors + smaller.errors) / 2) +
+               marking_bits(smaller.weight, smaller.errors, smaller.errors);
+    }
+
+    const Candidates* candidates_;
+    const Cases* cases_;
+    Index label_;
+    Tally all_;
+    Tally covered_;
+    std::vector<Index> n_covering_;
+};
+
+struct Group {
+    Index label = 0;
+    std::vector<Index> rules;
+    CaseSet covered;
+};
+
+std::vector<Group> select_by_class(const Candidates& candidates, Team team) {
+    std::vector<Group> groups(candidates.cases().n_classes());
+    for (Index id = 0; id < candidates.size(); ++id) {
+        groups[candidates[id].label].label = candidates[id].label;
+        groups[candidates[id].label].rules.push_back(id);
+    }
+    const auto is_empty = [](const Group& group) { return group.rules.empty(); };
+    std::erase_if(groups, is_empty);
+    team.for_each(groups.size(), [&](std::size_t at, std::size_t /*worker*/) {
+        ClassTheory theory(candidates, groups[at].label);
+        groups[at].rules = select(candidates, groups[at].rules, theory, Team());
+        groups[at].covered = theory.covered();
+    });
+    std::erase_if(groups, is_empty);
+    return groups;
+}
+
+// Next comes the class whose rules take the least from others among the cases still `uncovered`.
+std::vector<Index> in_order(std::vector<Group> groups, const Cases& cases, CaseSet& uncovered) {
+    std::vector<Index> order;
+    while (!groups.empty()) {
+        std::vector<double> errors;
+        for (const Group& group : groups) {
+            errors.push_back(cases.tally(group.covered, group.label).errors);
+        }
+        const auto next = groups.begin() + (std::ranges::min_element(errors) - errors.begin());
+        const Group taken = std::move(*next);
+        groups.erase(next);
+        order.insert(order.end(), taken.rules.begin(), taken.rules.end());
+        remove_cases(uncovered, taken.covered);
+        for (Group& group : groups) {
+            remove_cases(group.covered, taken.covered);
+        }
+    }
+    return order;
+}
+
+// Drops the rules without which the list makes fewer errors, or that no case gets as far as.
+// It works from the last, so it knows what the rest of the list says about each case.
+void drop_harmful(std::vector<Index>& order, const Candidates& candidates, Index default_label,
+                  Team team) {
+    const Cases& cases = candidates.cases();
+    std::vector<Index> first(cases.size());
+    CaseSet uncovered = cases.all();
+    candidates.for_each_cover(order, team, [&](Index rule, std::span<const Word> cover) {
+        for (std::size_t at = 0; at < cover.size(); ++at) {
+            for_each_case(at, cover[at] & uncovered[at], [&](std::size_t id) { first[id] = rule; });
+        }
+        remove_cases(uncovered, cover);
+    });
+    std::vector<Index> otherwise(cases.size(), default_label);
+    std::vector<Index> kept;
+    std::ranges::reverse(order);
+    candidates.for_each_cover(order, team, [&](Index rule, std::span<const Word> cover) {
+        const Index label = candidates[rule].label;
+        bool is_reached = false;
+        double corrected = 0;
+        for_each_case(cover, [&](std::size_t id) {
+            if (first[id] == rule) {
+                is_reached = true;
+                corrected += cases.weight(id) * (int{cases.label(id) == label} -
+                                                 int{cases.label(id) == otherwise[id]});
+            }
+        });
+        if (is_reached && corrected >= 0) {
+            kept.push_back(rule);
+            for_each_case(cover, [&](std::size_t id) { otherwise[id] = label; });
+        }
+    });
+    order.assign(kept.rbegin(), kept.rend());
+}
+
+}  // namespace
+}  // namespace rules
+
+RuleSet ordered_rules(const Tree& tree, const Table& table, const Targets& targets,
+                      const RuleOptions& options, Team team) {
+    using namespace rules;
+    const Candidates candidates(tree, table, targets, {options.confidence, {}}, team);
+    const Cases& cases = candidates.cases();
+    CaseSet uncovered = cases.all();
+    std::vector<Index> order = in_order(select_by_class(candidates, team), cases, uncovered);
+    const std::vector<double> default_shares = leftover_shares(cases, uncovered);
+    drop_harmful(order, candidates, cheapest_class(default_shares, {}), team);
+
+    Writer writer(candidates);
+    candidates.for_each_cover(order, team, [&](Index id, std::span<const Word> cover) {
+        writer.add(id, cover, shares_of(cases.class_weights(cover)));
+    });
+    const std::vector<double> votes = writer.default_shares();
+    return std::move(writer).finish(tree.shape(), votes, true);
+}
+
+}  // namespace treewright
