@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <limits>
 
 #include "bindings.hpp"
@@ -35,13 +36,18 @@ void bind_growing(py::module_& module) {
         .value("squared_error", Criterion::squared_error)
         .value("poisson", Criterion::poisson)
         .value("absolute_error", Criterion::absolute_error);
-    py::enum_<Isa>(module, "Isa").value("portable", Isa::portable).value("avx2", Isa::avx2);
+    py::enum_<Isa>(module, "Isa")
+        .value("portable", Isa::portable)
+        .value("avx2", Isa::avx2)
+        .value("avx512", Isa::avx512);
 
     py::class_<Tuning>(module, "Tuning")
         .def(py::init())
         .def_readwrite("histogram_budget", &Tuning::histogram_budget)
         .def_readwrite("cells_per_thread", &Tuning::cells_per_thread)
-        .def_readwrite("isa", &Tuning::isa);
+        .def_property(
+            "isa", [](const Tuning& tuning) { return tuning.isa; },
+            [](Tuning& tuning, Isa most) { tuning.isa = std::min(most, best_isa()); });
 
     py::class_<GrowOptions>(module, "GrowOptions")
         .def(py::init())

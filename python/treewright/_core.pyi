@@ -114,6 +114,7 @@ class Criterion:
 class Isa:
     portable: ClassVar[Isa]
     avx2: ClassVar[Isa]
+    avx512: ClassVar[Isa]
 
 class Risk:
     impurity: ClassVar[Risk]
