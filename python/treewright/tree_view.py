@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 from functools import cached_property, wraps
 from typing import Any
@@ -20,6 +21,10 @@ LEAF = -1
 UNDEFINED = -2
 
 Array = NDArray[Any]
+
+
+class NotTwoWayError(ValueError, AttributeError):
+    """An array of scikit-learn's would misdescribe the tree. `hasattr` sees it as absent."""
 
 
 def _array(compute: Callable[[TreeView], Array]) -> cached_property[Array]:
@@ -48,6 +53,9 @@ class TreeView:
 
     At a leaf the children are -1, and the feature and threshold -2. A split on a category has a
     NaN threshold, and one that asks whether the value is missing an infinite threshold.
+
+    The arrays that speak of left and right refuse a tree with wider splits. `children` and `levels`
+    walk any tree.
     """
 
     def __init__(self, tree: _core.Tree) -> None:
@@ -73,12 +81,53 @@ class TreeView:
     def _split_tests(self) -> Array:
         return self._tree.tests[self._tree.first_test[:-1][self._is_split]]
 
+    def _require_two_way(self, name: str, instead: str) -> None:
+        if (most := self.n_children.max()) > 2:
+            raise NotTwoWayError(
+                f"There is no {name}, as a split of this tree has {most} branches. Use {instead}."
+            )
+
+    def _node(self, node: int) -> int:
+        if not -self.node_count <= operator.index(node) < self.node_count:
+            raise IndexError(f"There is no node {node}: the tree has {self.node_count}.")
+        return int(node) % self.node_count
+
+    def children(self, node: int) -> list[int]:
+        """The children of a node, in the order of its branches; none for a leaf."""
+        ends, node = self._tree.subtree_end, self._node(node)
+        found, child = [], node + 1
+        while child < ends[node]:
+            found.append(child)
+            child = int(ends[child])
+        return found
+
+    def levels(self, node: int) -> list[list[int]] | None:
+        """The indices of the levels that go to each child, or None unless the split is on levels.
+
+        They index the feature's `levels` in `model_.schema`. One that is absent counts as missing.
+        """
+        tree, node = self._tree, self._node(node)
+        if self.split_kind[node] != 1:
+            return None
+        test = int(tree.first_test[node])
+        routes = tree.levels[tree.first_level[test] : tree.first_level[test + 1]]
+        found: list[list[int]] = [[] for _ in range(self.n_children[node])]
+        for level, branch in routes[["level", "branch"]].tolist():
+            found[branch].append(level)
+        return found
+
+    @_array
+    def n_children(self) -> Array:
+        return self._tree.nodes["n_branches"].astype(np.intp)
+
     @_array
     def children_left(self) -> Array:
+        self._require_two_way("children_left", "tree_.children(node)")
         return self._of_splits(np.flatnonzero(self._is_split) + 1, LEAF, np.intp)
 
     @_array
     def children_right(self) -> Array:
+        self._require_two_way("children_right", "tree_.children(node)")
         left = self.children_left[self._is_split]
         return self._of_splits(self._tree.subtree_end[left], LEAF, np.intp)
 
@@ -88,7 +137,9 @@ class TreeView:
 
     @_array
     def threshold(self) -> Array:
-        return self._of_splits(self._split_tests["threshold"], UNDEFINED, np.float64)
+        tests = self._split_tests
+        thresholds = np.where(tests["kind"] == _core.TEST_LEVELS, np.nan, tests["threshold"])
+        return self._of_splits(thresholds, UNDEFINED, np.float64)
 
     @_array
     def split_kind(self) -> Array:
@@ -96,8 +147,19 @@ class TreeView:
         return self._of_splits(self._split_tests["kind"] == _core.TEST_LEVELS, LEAF, np.int8)
 
     @_array
+    def missing_branch(self) -> Array:
+        """The branch on which `apply` takes a row that a split cannot place; -1 at a leaf."""
+        return self._of_splits(self._tree.nodes["missing_branch"][self._is_split], LEAF, np.intp)
+
+    @_array
     def missing_go_to_left(self) -> Array:
-        return self._of_splits(self._tree.nodes["missing_branch"][self._is_split] == 0, 0, np.uint8)
+        self._require_two_way("missing_go_to_left", "tree_.missing_branch")
+        if self._tree.blends:
+            raise NotTwoWayError(
+                "There is no missing_go_to_left, as this tree shares missing values out among its "
+                "branches. tree_.missing_branch has the heaviest, which apply follows."
+            )
+        return np.asarray(self.missing_branch == 0, np.uint8)
 
     @_array
     def impurity(self) -> Array:
@@ -133,7 +195,12 @@ class TreeView:
         return self._tree.apply(self._read(X), 1)
 
     def predict(self, X: Any) -> Array:
-        """The `value` of each row's leaf, without the axis of outputs if there is just one."""
+        """The `value` of each row's leaf, without the axis of outputs if there is just one.
+
+        A row that is shared out gets the blend of the leaves that it reaches.
+        """
+        if self._tree.blends:
+            return _core.Committee([self._tree], [1.0]).shares(self._read(X), 1)
         values = self._tree.leaf_values(self._read(X), 1)
         return values if self.n_outputs == 1 else self._padded(values)
 

@@ -3,6 +3,9 @@ const MOST_STEPS = 200;
 const MOST_BARS = 4;
 const numberFormat = new Intl.NumberFormat("en", { maximumSignificantDigits: 9 });
 const count = (n, one, many = `${one}s`) => `${numberFormat.format(n)} ${n === 1 ? one : many}`;
+const weightFormat = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 });
+const sizeOf = (node) =>
+  tree.byWeight ? `weight ${weightFormat.format(tree.weight[node])}` : count(tree.rows[node], "row");
 
 function percent(share) {
   if (share > 0 && share < 0.0005) return "<0.1%";
@@ -27,7 +30,7 @@ function makeCard(node) {
     make("div", "bar", ...parts.map((part) => painted("", part.colour, `${100 * part.share}%`))));
   const card = make("div", "card",
     make("div", "line condition", make("span", "", tree.feature[node]), make("span", "", tree.test[node])),
-    make("div", "line", make("span", "", `\u2192 ${tree.answer[node]}`), make("span", "muted", count(tree.rows[node], "row"))),
+    make("div", "line", make("span", "", `\u2192 ${tree.answer[node]}`), make("span", "muted", sizeOf(node))),
     make("div", "bars", ...bars));
   Object.assign(card.style, { width: `${CARD.width}px`, height: `${CARD.height}px` });
   card.title = condition(node);
@@ -65,11 +68,12 @@ function classTables(node) {
 }
 
 function showDetails(node) {
+  const partOf = (sizes) => `${numberFormat.format(sizes[node])} (${percent(sizes[node] / sizes[0])})`;
+  const isUnweighted = tree.weight[0] === tree.rows[0] && tree.weight[node] === tree.rows[node];
   const facts = [
     ["prediction", tree.answer[node]],
-    ["rows", `${numberFormat.format(tree.rows[node])} (${percent(tree.rows[node] / tree.rows[0])})`],
-    ...(tree.weight[0] === tree.rows[0] && tree.weight[node] === tree.rows[node]
-      ? [] : [["weight", numberFormat.format(tree.weight[node])]]),
+    ...(tree.byWeight ? [["weight", partOf(tree.weight)]] : [["rows", partOf(tree.rows)]]),
+    ...(tree.byWeight || isUnweighted ? [] : [["weight", numberFormat.format(tree.weight[node])]]),
     [tree.criterion, tree.impurity[node]],
     ["depth", numberFormat.format(depthOf[node])],
     ["nodes below", numberFormat.format(tree.end[node] - node - 1)],
@@ -81,7 +85,9 @@ function showDetails(node) {
     const note = skipped > 0 ? `${count(skipped, "test")} before these` : "";
     parts.push(make("h3", "", "Rows get here if"), make("div", "muted", note), links(path.slice(-MOST_STEPS)));
   }
-  if (!isLeaf(node)) parts.push(make("h3", "", "Branches"), links(childrenOf(node)));
+  if (!isLeaf(node)) {
+    parts.push(make("h3", "", "Branches"), links(childrenOf(node)), make("div", "muted", tree.missingNote));
+  }
   if (tree.ranges) parts.push(make("h3", "", "Bars run from"), make("div", "", tree.ranges.join("; ")));
   else parts.push(...classTables(node));
   byId("details").replaceChildren(...parts);

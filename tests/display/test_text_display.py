@@ -205,3 +205,21 @@ def test_deep_chain():
 def test_bad_options(options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         tw.export_text(fit([0, 1]), **options)
+
+
+@pytest.mark.parametrize(
+    ("values", "decimals", "printed"),
+    [
+        ([1.9, 3.0], 9, "2.450000000"),
+        ([100_000, 100_001], 3, "100000.500"),
+        ([1_000_000, 1_000_001], 2, "1000000.50"),
+        ([1_999_999, 2_000_000], 0, "1999999.5"),
+        ([-5_000_001, -5_000_000], 0, "-5000000.5"),
+        ([12345.6, 12345.7], 2, "12345.65"),
+        ([-1, 1], 2, "0.00"),
+        ([1e20, 3e20], 2, "2e+20"),
+    ],
+)
+def test_imported_threshold_shows_no_trace_of_float32(values, decimals, printed):
+    theirs = sklearn_tree.DecisionTreeClassifier().fit(np.c_[values], [0, 1])
+    assert root_branches(theirs, decimals=decimals)[0] == f"feature_0 <= {printed}"

@@ -65,6 +65,13 @@ _OPTIONS = {
     "show": [
         _option("--max-depth", "text dot", "leave out deeper splits", type=int, metavar="N"),
         _option("--decimals", "text rules html", "digits after the point", type=int, metavar="N"),
+        _option(
+            "--trial",
+            "text rules dot html",
+            "just this trial of boosting, from 0",
+            type=int,
+            metavar="N",
+        ),
     ],
     "verify": [
         *_SHARED,
@@ -77,7 +84,7 @@ _OPTIONS = {
 }
 _SUMMARIES = {
     "export": "Compile a model to C, Python or SQL.",
-    "show": "Describe a model and its tree.",
+    "show": "Describe a model and its trees or rules.",
     "verify": "Run an export, and compare its answers with the model's.",
 }
 

@@ -18,8 +18,8 @@ _FLAGS = {"true": 1, "false": 0}
 
 
 def read_csv(path: str, model: Model, delimiter: str = ",") -> NDArray[np.object_]:
-    """A table in training order. Only the features that the tree tests need be in the file."""
-    features = {i: model.schema.feature(i) for i in model.tree.tested_features().tolist()}
+    """A table in training order. Only the features that the model tests need be in the file."""
+    features = {i: model.schema.feature(i) for i in model.tested_features.tolist()}
     with open(path, encoding="utf-8-sig", newline="") as stream:
         reader = csv.reader(stream, delimiter=delimiter, strict=True)
         try:

@@ -12,7 +12,7 @@ import numpy as np
 from treewright.display.describe import Style
 from treewright.display.options import checked_list
 from treewright.display.outline import Nodes
-from treewright.display.thresholds import Texts, decimals_for, number_form
+from treewright.display.thresholds import Texts, decimals_for, number_form, trimmed
 from treewright.model import Model
 from treewright.sample import Floats
 
@@ -27,6 +27,11 @@ def listed(texts: list[str]) -> str:
 def per_output(texts: list[str]) -> str:
     """The text of the only output, or a list of them all."""
     return texts[0] if len(texts) == 1 else listed(texts)
+
+
+def counted(count: int, thing: str) -> str:
+    """As in "1 row" and "2 rows"."""
+    return f"{count} {thing}{'s' * (count != 1)}"
 
 
 def percent(share: float) -> str:
@@ -64,7 +69,7 @@ class Answers:
         elif class_names is not None and labels:
             labels = [checked_list(class_names, len(labels[0]), "class_names", "classes")]
         self.labels = [[style.text(label) for label in each] for each in labels]
-        widths = model.tree.n_classes or [1] * model.tree.n_outputs
+        widths = list(map(len, labels)) or [1] * model.n_outputs
         self.columns = [slice(*ends) for ends in pairwise(accumulate(widths, initial=0))]
 
     @cached_property
@@ -75,6 +80,17 @@ class Answers:
         if factors is None:
             return weights
         return weights / self._by_node(tree.values * factors[tree.value_columns])
+
+    @cached_property
+    def sizes_are_weights(self) -> bool:
+        """Whether to give a node's size as its weight, since it may hold only parts of rows."""
+        tree = self.model.tree
+        return tree.blends and not np.allclose(self.weights, tree.nodes["n_rows"], 1e-9, 0)
+
+    def weight_text(self, weight: float) -> str:
+        """A weight, without trailing zeros."""
+        form = number_form(weight, decimals_for(weight, self.style.decimals))
+        return trimmed(format(weight, form)).removesuffix(".0")
 
     def _by_node(self, entries: Floats) -> Floats:
         """The sum of each node's run of the tree's values."""

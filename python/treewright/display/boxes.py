@@ -10,7 +10,7 @@ import numpy as np
 from treewright.display.answers import Answers, percent
 from treewright.display.describe import Describer, Style
 from treewright.display.outline import Nodes, node_numbers
-from treewright.fitted import model_of
+from treewright.display.trials import tree_to_draw
 
 _EVERY_DIGIT = 15
 _LIST_WIDTH = 75
@@ -38,6 +38,7 @@ class BoxOptions:
     node_ids: bool
     proportion: bool
     precision: int | None
+    trial: int | None
 
     @classmethod
     def among(cls, arguments: dict[str, Any]) -> BoxOptions:
@@ -53,7 +54,7 @@ class Boxes:
     """
 
     def __init__(self, estimator: Any, options: BoxOptions, tidy: bool) -> None:
-        self.model = model = model_of(estimator)
+        self.model = model = tree_to_draw(estimator, options.trial)
         self.options = options
         decimals = _EVERY_DIGIT if options.precision is None else options.precision
         style = Style(decimals, unnamed="x[{}]", in_box=True)
@@ -61,8 +62,9 @@ class Boxes:
         self.answers = Answers(model, options.class_names, style)
         self.outline = self.describer.outline
         self.numbers = node_numbers(estimator, self.outline)
-        # Names from a frame make the text differ from scikit-learn's anyway.
-        self._tidy = tidy or (options.feature_names is None and self.describer.has_names)
+        # Names from a frame, or blending, make the text differ from scikit-learn's anyway.
+        has_own_names = options.feature_names is None and self.describer.has_names
+        self._tidy = tidy or has_own_names or model.tree.blends
 
     def _names_class(self) -> bool:
         """Whether boxes end with a class. With nothing named, they are just scikit-learn's."""
@@ -84,7 +86,8 @@ class Boxes:
         numbers = answers = np.full(len(nodes), "", object)
         if options.node_ids:
             numbers = labelled("node ", [f"#{self.numbers[node]}" for node in nodes.tolist()])
-        details = labelled("samples = ", self.samples(nodes)) + "\n"
+        size = "weight = " if self.answers.sizes_are_weights else "samples = "
+        details = labelled(size, self.samples(nodes)) + "\n"
         if options.impurity:
             impurities = _rounded(fields["impurity"].clip(0), self.answers.impurity_decimals)
             details = labelled(f"{self.model.criterion} = ", impurities) + "\n" + details
@@ -98,11 +101,12 @@ class Boxes:
         return list(map(Box, numbers, *self._questions(nodes), details, answers))
 
     def samples(self, nodes: Nodes) -> list[str]:
-        """The training rows at each node, as a count or a percentage."""
-        n_rows = self.model.tree.nodes["n_rows"]
+        """The training rows or weight at each node, as an amount or a percentage."""
+        by_weight = self.answers.sizes_are_weights
+        sizes = self.answers.weights if by_weight else self.model.tree.nodes["n_rows"]
         if not self.options.proportion:
-            return list(map(str, n_rows[nodes].tolist()))
-        shares = 100.0 * n_rows[nodes] / float(n_rows[0])
+            return list(map(self.answers.weight_text if by_weight else str, sizes[nodes].tolist()))
+        shares = 100.0 * sizes[nodes] / float(sizes[0])
         return [
             f"{rounded}%" if rounded else percent(share / 100)
             for share, rounded in zip(shares.tolist(), shares.round(1).tolist(), strict=True)

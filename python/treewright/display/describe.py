@@ -17,7 +17,17 @@ from numpy.typing import NDArray
 from treewright import _core
 from treewright.display.options import checked_list
 from treewright.display.outline import Nodes, Outline
-from treewright.display.thresholds import Texts, gaps_of, moment_text, number_texts, trimmed
+from treewright.display.thresholds import (
+    Gaps,
+    Texts,
+    exact_gaps,
+    imported_gaps,
+    midpoint_gaps,
+    moment_text,
+    number_texts,
+    trimmed,
+)
+from treewright.display.trials import tables_of
 from treewright.export.conditions import LevelTest, Splits
 from treewright.model import Model
 from treewright.sample import Floats
@@ -102,12 +112,12 @@ class Branches(NamedTuple):
 
 
 class Describer:
-    """Words the tests of a model, with `feature_names` in place of its own if they are given."""
+    """Words the tests of a model's one tree or rule set. `feature_names` replace its own."""
 
     def __init__(self, model: Model, feature_names: Any, style: Style) -> None:
         self.model = model
         self.style = style
-        self.outline = Outline(model)
+        (self.table,) = tables_of(model)
         self._names: Sequence[Any] | None = model.schema.names
         if feature_names is not None:
             count = model.schema.n_features
@@ -115,9 +125,14 @@ class Describer:
         self.has_names = self._names is not None
 
     @cached_property
-    def splits(self) -> Splits:
+    def outline(self) -> Outline:
+        """The shape of the tree."""
+        return Outline(self.model)
+
+    @cached_property
+    def _splits(self) -> Splits:
         """The decoded tests, which only levels need."""
-        return Splits(self.model.schema, self.model.tree)
+        return Splits(self.model.schema, self.table)
 
     @cached_property
     def saw_missing(self) -> NDArray[np.bool_]:
@@ -125,7 +140,7 @@ class Describer:
 
         An imported tree shows this at only some tests, so it goes for all on the same feature.
         """
-        tests = self.model.tree.tests
+        tests = self.table.tests
         saw: NDArray[np.bool_] = tests["saw_missing"] > 0
         if self.model.schema.ranges is None:
             return np.isin(tests["feature"], tests["feature"][saw])
@@ -158,8 +173,8 @@ class Describer:
             test_ids, positions = np.unique(test_ids, return_inverse=True)
         else:
             positions = np.arange(len(test_ids))
-        tests = self.model.tree.tests.take(test_ids)
-        gaps = gaps_of(tests, values)
+        tests = self.table.tests.take(test_ids)
+        gaps = self._gaps(tests, values)
         texts = number_texts(gaps, self.style.decimals)
         if self.style.in_box:
             texts[:] = list(map(trimmed, texts))
@@ -169,13 +184,19 @@ class Describer:
             texts[at] += " UTC" if column.time_zone else ""
         return texts[positions]
 
+    def _gaps(self, tests: NDArray[Any], values: Floats | None) -> Gaps:
+        if self.model.committee is not None:  # C4.5 and C5.0 cut on a training value
+            return exact_gaps(tests, values)
+        return (imported_gaps if self.model.schema.ranges is None else midpoint_gaps)(tests, values)
+
     def tests(self, test_ids: Nodes, branches: Nodes, values: Floats | None = None) -> Texts:
         """The values that each test sends down its branch, as in "<= 2.50"; empty if none."""
-        fields = self.model.tree.tests
+        fields = self.table.tests
         texts = np.full(len(test_ids), "", object)
-        on_levels = self.has_levels(fields["feature"][test_ids])
+        features = fields["feature"][test_ids]
+        on_levels = self.has_levels(features)
         for at in np.flatnonzero(on_levels).tolist():
-            texts[at] = self._level_test(int(test_ids[at]), int(branches[at]))
+            texts[at] = self._level_test(int(test_ids[at]), int(features[at]), int(branches[at]))
 
         at_most = branches == (fields["kind"][test_ids] == _core.TEST_ABOVE)
         on_presence = ~on_levels & np.isposinf(fields["threshold"][test_ids])
@@ -186,10 +207,14 @@ class Describer:
         texts[cuts] = signs[at_most[cuts].astype(np.intp)] + bounds
         return texts
 
-    def _level_test(self, test_id: int, branch: int) -> str:
-        test = self.splits.test(test_id)
+    def levels_of(self, test_id: int, branch: int) -> Sequence[int]:
+        """The levels that a test of a category sends down a branch; a range if it is ordered."""
+        test = self._splits.test(test_id)
         assert isinstance(test, LevelTest)
-        levels, chosen = self.column(test.feature).levels, test.routes.get(branch)
+        return test.routes.get(branch, ())
+
+    def _level_test(self, test_id: int, feature: int, branch: int) -> str:
+        levels, chosen = self.column(feature).levels, self.levels_of(test_id, branch)
         if not chosen:
             return ""
         if not isinstance(chosen, range):
@@ -200,16 +225,19 @@ class Describer:
             return self.style.at_most + self.style.level(levels[chosen[-1]])
         return self.style.above + self.style.level(levels[chosen[0] - 1])
 
+    def is_missing_route(self, nodes: Nodes) -> NDArray[np.bool_]:
+        """Whether the rows that its parent cannot place all go to each node."""
+        tree, outline = self.model.tree, self.outline
+        is_route = tree.nodes["missing_branch"][outline.parent[nodes]] == outline.branch[nodes]
+        return np.asarray(is_route & (not tree.blends))
+
     def branches(self, nodes: Nodes) -> Branches:
         """The branch that leads to each of these nodes, none of which is the root."""
-        tree, parents, branch = (
-            self.model.tree,
-            self.outline.parent[nodes],
-            self.outline.branch[nodes],
-        )
+        tree = self.model.tree
+        parents, branch = self.outline.parent[nodes], self.outline.branch[nodes]
         splits = tree.first_test[parents].astype(np.intp)
         tests = self.tests(splits, branch)
-        is_default = tree.nodes["missing_branch"][parents] == branch
+        is_default = self.is_missing_route(nodes)
         saw_missing = self.saw_missing[splits]
         stand_ins = self._stand_ins(
             splits, branch, (tree.nodes["n_tests"][parents] - 1) * saw_missing
@@ -224,7 +252,7 @@ class Describer:
         owners = np.repeat(np.arange(len(splits)), counts)
         ranks = np.arange(len(owners)) - np.searchsorted(owners, owners)
         test_ids = splits[owners] + 1 + ranks
-        names = self.names(self.model.tree.tests["feature"][test_ids])
+        names = self.names(self.table.tests["feature"][test_ids])
         tests = self.tests(test_ids, branches[owners])
         found: dict[int, list[str]] = {}
         for owner, name, test in zip(owners.tolist(), names, tests, strict=True):

@@ -10,8 +10,9 @@ import numpy as np
 
 from treewright.display.boxes import Box, Boxes, BoxOptions
 from treewright.display.colours import Palette, blend, is_dark
-from treewright.display.options import check_options, write
+from treewright.display.options import check_options, deliver
 from treewright.display.outline import Nodes
+from treewright.display.trials import missing_note
 from treewright.templating import render
 
 _CUT_OFF_FILL = "#C0C0C0"
@@ -37,6 +38,7 @@ def export_graphviz(
     precision: int | None = 3,
     fontname: str = "helvetica",
     fill_colors: Any = None,
+    trial: int | None = None,
 ) -> str | None:
     """Describe a tree in the DOT language, for `dot -Tsvg tree.dot -o tree.svg`.
 
@@ -94,6 +96,7 @@ def export_graphviz(
         font=_quoted(fontname),
         leaves_parallel=leaves_parallel,
         rotate=rotate,
+        note=(note := missing_note(boxes.model)) and _quoted(note),
         nodes=zip(
             numbers[nodes].tolist(),
             attributes,
@@ -103,10 +106,7 @@ def export_graphviz(
         ),
         ranks=[ranks[rank] for rank in sorted(ranks)],
     ).removesuffix("\n")
-    if out_file is None:
-        return text
-    write(text, out_file)
-    return None
+    return deliver(text, out_file)
 
 
 def _joined(box: Box) -> str:

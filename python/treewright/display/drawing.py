@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -16,13 +17,15 @@ from treewright.display.card import LINE_HEIGHT, Card, Label, size_in_points
 from treewright.display.faces import Faces
 from treewright.display.layout import Layout
 from treewright.display.legend import Legend
+from treewright.display.trials import missing_note
 
 # Font sizes, in points.
 _LARGEST, _USUAL, _LEGIBLE, _SMALLEST = 12.0, 9.0, 7.0, 2.0
 _LARGEST_FIGURE = 12 * 72.0, 8.5 * 72.0
 _MOST_NODES, _MOST_NODES_ON_REQUEST = 300, 2000
-_MARGIN, _NOTE_HEIGHT, _NOTE_WIDTH, _MOST_STRETCH = 0.4, 1.6, 34.0, 1.35
+_MARGIN, _NOTE_HEIGHT, _MOST_STRETCH = 0.4, 1.6, 1.35
 _FIGURE_PAD = 0.5
+_NOTE_COLUMNS = 45
 _THINNEST, _THICKEST = 0.07, 0.9  # of a branch, in ems
 
 
@@ -58,10 +61,17 @@ class Drawing:
         self._font = fontsize or min(self._font_for(layout), _USUAL if ax is None else _LARGEST)
         self.ax = ax or self._new_axes(layout)
         self._place(layout)
+        self._note_lines = self._notes(layout)
+
+    def _notes(self, layout: Layout) -> list[str]:
+        """The lines under the legend."""
+        n_shown, n_nodes = len(layout.x), self._boxes.model.tree.n_nodes
+        cut = f"Cut off at the dashed boxes: {n_shown:,} of {n_nodes:,} nodes are shown."
+        shared = textwrap.wrap(missing_note(self._boxes.model), _NOTE_COLUMNS)
+        return shared + [cut] * (n_shown < n_nodes)
 
     def _footer(self, layout: Layout, width: float) -> float:
-        is_cut = len(layout.x) < self._boxes.model.tree.n_nodes
-        return self._legend.height(width) + _NOTE_HEIGHT * is_cut
+        return self._legend.height(width) + _NOTE_HEIGHT * len(self._notes(layout))
 
     def _font_for(self, layout: Layout) -> float:
         """The largest font at which a layout fits."""
@@ -71,8 +81,8 @@ class Drawing:
         return min(font, height / (layout.height + footer + 2 * _MARGIN))
 
     def _new_axes(self, layout: Layout) -> Any:
-        is_cut = len(layout.x) < self._boxes.model.tree.n_nodes
-        width = max(layout.width + 2 * _MARGIN, self._legend.least_width(), _NOTE_WIDTH * is_cut)
+        notes = (self._faces.ruler.width(note) + 2 * _MARGIN for note in self._notes(layout))
+        width = max(layout.width + 2 * _MARGIN, self._legend.least_width(), *notes)
         height = layout.height + self._footer(layout, width) + 2 * _MARGIN
         # The axes all but fill the figure, whose layout engine makes room if a title is added.
         pad = _FIGURE_PAD * FontProperties().get_size_in_points()
@@ -106,10 +116,10 @@ class Drawing:
         labels: list[Label] = []
         for node, fill in zip(nodes.tolist(), self._palette.fills(nodes), strict=True):
             labels += [self._card(node, fill, filled, rounded), *self._branch_labels(node)]
-        bottom = self._bottom
-        if notes := self._note(len(nodes)):
-            labels += notes
-            bottom -= _NOTE_HEIGHT
+        bottom = self._bottom - _NOTE_HEIGHT * len(self._note_lines)
+        for line, note in enumerate(self._note_lines, start=1):
+            y = bottom + _NOTE_HEIGHT * line - 0.2
+            labels.append(self._text(note, self._width / 2, y, ha="center", va="bottom"))
         self._legend.draw(ax, self._width, self._font, 1 - bottom / self._height)
         for label in labels:
             ax.add_artist(label)
@@ -196,10 +206,3 @@ class Drawing:
             )
             labels.append(label)
         return labels
-
-    def _note(self, n_shown: int) -> list[Label]:
-        n_nodes = self._boxes.model.tree.n_nodes
-        if n_shown == n_nodes:
-            return []
-        text = f"Cut off at the dashed boxes: {n_shown:,} of {n_nodes:,} nodes are shown."
-        return [self._text(text, self._width / 2, self._bottom - 0.2, ha="center", va="bottom")]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,17 +11,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from treewright import _core
 from treewright.bridge import core_table
-from treewright.display.answers import Answers, per_output
+from treewright.display.answers import Answers, per_output, percent
 from treewright.display.describe import IS_MISSING, Describer, Style
-from treewright.display.outline import Nodes
 from treewright.display.own_values import OwnValues
+from treewright.display.walks import Moves, Walks
 from treewright.model import Model
 from treewright.sample import Floats
 
-_CELLS_AT_ONCE = 2**20
 _ROWS_PRINTED = 5
 _SHARE_FORM = ".3f"
+_IS_NEW = "is new here, so counts as missing"
 
 
 class Step(NamedTuple):
@@ -40,6 +41,8 @@ class Step(NamedTuple):
         The split's own feature, if a surrogate decided.
     change : float or list of float
         How much the branch moved the prediction, or each class's probability.
+    share : float
+        How much of the row takes the branch: 1, unless a missing value was shared out.
     """
 
     node: int
@@ -48,6 +51,7 @@ class Step(NamedTuple):
     test: str
     stands_in_for: str | None
     change: Any
+    share: float
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,16 +68,6 @@ class RowExplanation:
         return self.text
 
 
-class _Moves(NamedTuple):
-    """The steps of some rows, as columns."""
-
-    rows: Nodes
-    nodes: Nodes
-    children: Nodes
-    test_ids: Nodes  # the test that decided, or the split itself if none could
-    is_decided: NDArray[np.bool_]
-
-
 class Explanation(Sequence[RowExplanation]):
     """The result of `explain`. Index it for one row, or print it.
 
@@ -84,16 +78,23 @@ class Explanation(Sequence[RowExplanation]):
     Attributes
     ----------
     leaves : ndarray of shape (n_rows,)
+        As `apply` gives them: for a row that is shared out, by the heaviest branch.
     """
 
     def __init__(self, model: Model, X: Any, estimator_name: str, n_threads: int) -> None:
+        if isinstance(model.predictor, _core.Committee):
+            raise ValueError(
+                "explain follows rows down a single tree, but the model is a rule set or boosted. "
+                "Read it with export_rules, or fit with rules=False and trials=1."
+            )
         self._model = model
         self._own = OwnValues(model, X, estimator_name)
         self._n_threads = n_threads
         style = Style(unnamed="x{}")
         self._describer = Describer(model, None, style)
         self._answers = Answers(model, None, style)
-        self.leaves = model.tree.apply(core_table(self._own.values), n_threads).astype(np.intp)
+        self._walks = Walks(model, self._own, self._describer.outline, n_threads)
+        self.leaves = self._walks.leaves
 
     def __len__(self) -> int:
         return len(self.leaves)
@@ -116,7 +117,19 @@ class Explanation(Sequence[RowExplanation]):
     @cached_property
     def values(self) -> Floats:
         """Each row's prediction, or for a classifier its probabilities."""
-        return self._shaped(self._model.node_values(self.leaves))
+        return self._shaped(self._values(0, len(self)))
+
+    def _values(self, start: int, stop: int) -> Floats:
+        if (committee := self._model.committee) is None:
+            return self._model.node_values(self.leaves[start:stop])
+        return committee.shares(core_table(self._own.rows(start, stop)), self._n_threads)
+
+    def _classes(self, row: int) -> NDArray[np.uint32]:
+        """The index of the class that a row gets, for each output."""
+        model = self._model
+        if model.committee is None:
+            return np.asarray(model.node_classes[self.leaves[row]])
+        return model.committee.classes(core_table(self._own.rows(row, row + 1)), 1, model.costs)
 
     @cached_property
     def contributions(self) -> Floats:
@@ -124,7 +137,7 @@ class Explanation(Sequence[RowExplanation]):
         tree, width = self._model.tree, self._answers.columns[-1].stop
         totals = np.zeros((len(self), tree.n_features, width))
         cells = totals.reshape(-1, width)
-        for moves in self._blocks():
+        for moves in self._walks.blocks(0, len(self)):
             targets = moves.rows * tree.n_features + tree.tests["feature"][moves.test_ids]
             for column, changes in zip(cells.T, self._changes(moves).T, strict=True):
                 np.add.at(column, targets, changes)
@@ -134,8 +147,9 @@ class Explanation(Sequence[RowExplanation]):
         """Every step of every row as columns for a data frame: "row", then the fields of `Step`.
 
         "value" is text here. "change" is a column for each class or output, if there are several.
+        Only a tree that shares out missing values has "share".
         """
-        moves = _Moves(*map(np.concatenate, zip(*self._blocks(), strict=True)))
+        moves = self._walks.moves(0, len(self))
         columns = self._worded(moves)
         columns["value"] = self._own.texts(columns["value"])
         labels = self._answers.labels or [[""]] * self._model.tree.n_outputs
@@ -145,50 +159,29 @@ class Explanation(Sequence[RowExplanation]):
             for label in each
         ]
         changes = dict(zip(names, self._changes(moves).T, strict=True))
-        return {"row": moves.rows, **columns, **changes}
+        shares = {"share": moves.shares} if self._model.tree.blends else {}
+        return {"row": moves.rows, **columns, **changes, **shares}
 
-    def _blocks(self) -> Iterator[_Moves]:
-        """The moves of all the rows, so many at a time as keeps the memory small."""
-        costs = (self._describer.outline.depth[self.leaves] + 1) * self._answers.columns[-1].stop
-        starts = np.flatnonzero(np.diff(costs.cumsum() // _CELLS_AT_ONCE, prepend=-1)).tolist()
-        return map(self._moves, starts, [*starts[1:], len(self)])
+    def _changes(self, moves: Moves) -> Floats:
+        changes = self._model.node_values(moves.children) - self._model.node_values(moves.nodes)
+        changes *= moves.shares[:, None]
+        return changes
 
-    def _moves(self, start: int, stop: int) -> _Moves:
-        tree = self._model.tree
-        ends, path = tree.paths(core_table(self._own.rows(start, stop)), self._n_threads)
-        rows = np.repeat(np.arange(start, stop), np.diff(ends) - 1)
-        children = path[path != 0].astype(np.intp)
-        nodes = self._describer.outline.parent[children]
-        splits = tree.first_test[nodes].astype(np.intp)
-        return _Moves(rows, nodes, children, *self._deciders(rows, splits, nodes))
-
-    def _deciders(self, rows: Nodes, splits: Nodes, nodes: Nodes) -> tuple[Nodes, Any]:
-        n_tests = self._model.tree.nodes["n_tests"][nodes]
-        test_ids, is_decided = splits.copy(), np.zeros(len(rows), bool)
-        pending, rank = np.arange(len(rows)), 0
-        while len(pending):
-            decides = self._own.decide(rows[pending], splits[pending] + rank)
-            test_ids[pending[decides]] += rank
-            is_decided[pending[decides]] = True
-            rank += 1
-            pending = pending[~decides & (n_tests[pending] > rank)]
-        return test_ids, is_decided
-
-    def _changes(self, moves: _Moves) -> Floats:
-        return self._model.node_values(moves.children) - self._model.node_values(moves.nodes)
-
-    def _worded(self, moves: _Moves) -> dict[str, NDArray[Any]]:
-        """The fields of `Step` but the last."""
+    def _worded(self, moves: Moves) -> dict[str, NDArray[Any]]:
+        """The fields of `Step` before "change"."""
         tree, describer = self._model.tree, self._describer
         features = tree.tests["feature"][moves.test_ids]
         numbers = self._own.numbers(moves.rows, features)
         values = self._own.decoded(moves.rows, features, numbers)
         tests = describer.tests(moves.test_ids, describer.outline.branch[moves.children], numbers)
         undecided = np.flatnonzero(~moves.is_decided)
-        tests[undecided] = [
-            IS_MISSING if value is None else "is new here, so counts as missing"
-            for value in values[undecided]
-        ]
+        reasons = [IS_MISSING if value is None else _IS_NEW for value in values[undecided]]
+        if tree.blends:
+            parts = zip(reasons, moves.shares[undecided].tolist(), tests[undecided], strict=True)
+            reasons = [
+                f"{why}: {percent(share)} of the row counts as {to}" for why, share, to in parts
+            ]
+        tests[undecided] = reasons
         splits = tree.first_test[moves.nodes].astype(np.intp)
         replaced = describer.names(tree.tests["feature"][splits])
         replaced[moves.test_ids == splits] = None
@@ -206,45 +199,54 @@ class Explanation(Sequence[RowExplanation]):
         if not -len(self) <= operator.index(row) < len(self):
             raise IndexError(f"There is no row {row}: {len(self)} rows were explained.")
         row = operator.index(row) % len(self)
-        moves, leaf = self._moves(row, row + 1), self.leaves[row : row + 1]
+        moves, leaf = self._walks.moves(row, row + 1), self.leaves[row : row + 1]
         columns, changes = self._worded(moves), self._changes(moves)
         fields = [*(each.tolist() for each in columns.values()), self._shaped(changes).tolist()]
-        steps = list(map(Step, *fields))
+        steps = list(map(Step, *fields, moves.shares.tolist()))
         totals: dict[str, Any] = {}
         for name, change in zip(columns["feature"], self._shaped(changes), strict=True):
             totals[name] = totals.get(name, 0) + change
         model = self._model
-        answer = model.node_labels[leaf] if model.classes else self._shaped(model.node_values(leaf))
+        if model.committee is not None:
+            answer = model.classes[0].take(self._classes(row))
+        elif model.classes:
+            answer = model.node_labels[leaf]
+        else:
+            answer = self._shaped(model.node_values(leaf))
         return RowExplanation(
             int(leaf[0]),
             answer.tolist()[0],
             steps,
             {name: total.tolist() for name, total in totals.items()},
-            self._text(leaf, steps, changes),
+            self._text(row, moves, steps, changes),
         )
 
-    def _text(self, leaf: Nodes, steps: list[Step], changes: Floats) -> str:
+    def _text(self, row: int, moves: Moves, steps: list[Step], changes: Floats) -> str:
         """A sum, down the page. A classifier's follows the probability of the class it chose."""
         answers, model = self._answers, self._model
         followed = np.array([each.start for each in answers.columns])
-        if model.classes:
-            followed += model.node_classes[leaf[0]]
-        forms = [_SHARE_FORM] * len(followed) if model.classes else answers.value_forms
+        if not model.classes:
+            forms, result = answers.value_forms, "prediction"
+        else:
+            chosen = self._classes(row)
+            followed += chosen
+            forms = [_SHARE_FORM] * len(followed)
+            labels = [each[index] for each, index in zip(answers.labels, chosen, strict=True)]
+            result = f"probability of {per_output(labels)}"
 
         def figures(values: Floats, sign: str = "-") -> str:
             pairs = zip(values[followed].tolist(), forms, strict=True)
             return per_output([f"{value:{sign}z{form}}" for value, form in pairs])
 
-        root, end = model.node_values(np.array([0, leaf.item()]))
-        lines = [(figures(root), "before any test")]
+        lines = [(figures(np.atleast_1d(self.baseline)), "before any test")]
         texts = self._own.texts([step.value for step in steps])
-        for step, value, change in zip(steps, texts, changes, strict=True):
-            has_value = step.value is not None
-            line = f"{step.feature} = {value}, which {_verb(step.test)}" * has_value
-            note = f" (standing in for {step.stands_in_for})" * bool(step.stands_in_for)
-            lines.append((figures(change, "+"), (line or f"{step.feature} {step.test}") + note))
-        result = f"probability of {answers.predictions(leaf)[0]}" if model.classes else "prediction"
-        lines.append((figures(end), f"{result}, at leaf {leaf[0]}"))
+        for step, value, change, is_decided in zip(
+            steps, texts, changes, moves.is_decided, strict=True
+        ):
+            lines.append((figures(change, "+"), _line(step, value, is_decided)))
+        n_leaves = np.count_nonzero(self._describer.outline.n_branches[moves.children] == 0)
+        where = f"blended from {n_leaves} leaves" if n_leaves > 1 else f"at leaf {self.leaves[row]}"
+        lines.append((figures(self._values(row, row + 1)[0]), f"{result}, {where}"))
         width = max(len(figure) for figure, _ in lines)
         return "\n".join(f"{figure:>{width}}  {text}" for figure, text in lines)
 
@@ -255,5 +257,13 @@ class Explanation(Sequence[RowExplanation]):
         return "\n\n".join(parts)
 
 
-def _verb(test: str) -> str:
-    return test if test.startswith("is ") else f"is {test}"
+def _line(step: Step, value: str | None, is_decided: bool) -> str:
+    if value is None:
+        return f"{step.feature} {step.test}"
+    verb = "" if step.test.startswith("is ") else "is "
+    line = f"{step.feature} = {value}, which {verb}{step.test}"
+    if step.stands_in_for:
+        return f"{line} (standing in for {step.stands_in_for})"
+    return (
+        f"{line} (for {percent(step.share)} of the row)" if is_decided and step.share < 1 else line
+    )

@@ -82,6 +82,12 @@ class Faces:
             for row in answers.model.node_values(nodes).tolist()
         ]
 
+    def _brief_size(self, node: int) -> str:
+        size = self._samples[node]
+        if self._boxes.options.proportion:
+            return size
+        return f"w = {size}" if self._boxes.answers.sizes_are_weights else f"n = {int(size):,}"
+
     def _all_bars(self, nodes: Nodes) -> list[list[Bar]]:
         answers, colours = self._boxes.answers, self._palette.colours
         if not answers.labels:
@@ -111,7 +117,7 @@ class Faces:
 
     def face(self, node: int, is_open: bool, form: Form) -> Face:
         """A node's card. If it is not open, its children are not shown."""
-        box, samples = self._box[node], self._samples[node]
+        box = self._box[node]
         test = box.test if form is Form.FULL else re.sub("^<=", "\u2264", box.test)
         is_long = len(box.name) + len(test) >= (10 if form is Form.NARROW else _COLUMNS)
         question = ("\n" if is_long else " ").join(filter(None, (box.name, test)))
@@ -123,7 +129,7 @@ class Faces:
             parts = [
                 (question if is_open else self._answers[node], True),
                 ((first + ", ..." * bool(has_more)) * is_open, False),
-                (f"n = {int(samples):,}" if samples.isdigit() else samples, False),
+                (self._brief_size(node), False),
             ]
         if not is_open and (hidden := int(self._boxes.outline.end[node]) - node - 1):
             parts.append((f"+{hidden:,} nodes", False))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sklearn.utils._param_validation import (
     HasMethods,
@@ -14,6 +14,7 @@ from sklearn.utils._param_validation import (
     validate_parameter_constraints,
 )
 
+_Text = TypeVar("_Text", bound=str)
 _COUNT = Interval(Integral, 0, None, closed="left")
 _SWITCHES = (
     *("as_records", "filled", "impurity", "leaves_parallel", "node_ids", "proportion", "rotate"),
@@ -35,6 +36,7 @@ _CONSTRAINTS = {
     "rule": [StrOptions({"1se", "min"}), None],
     "spacing": [Interval(Integral, 1, None, closed="left")],
     "title": [str],
+    "trial": [_COUNT, None],
 }
 
 
@@ -63,9 +65,12 @@ def require_matplotlib(user: str) -> None:
         ) from error
 
 
-def write(text: str, out_file: Any) -> None:
-    """Write to a path as UTF-8, or to an open text file."""
+def deliver(text: _Text, out_file: Any) -> _Text | None:
+    """Write to a path as UTF-8 or to an open text file, or without either return the text."""
+    if out_file is None:
+        return text
     if isinstance(out_file, str | PathLike):
         Path(out_file).write_text(text, encoding="utf-8")
     else:
         out_file.write(text)
+    return None

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treewright.estimators.base import BaseDecisionTree
-from treewright.export.lowering import children
 from treewright.model import Model
 
 Nodes = NDArray[np.intp]
@@ -25,26 +24,39 @@ class Outline:
         self.n_branches: NDArray[np.uint32] = model.tree.nodes["n_branches"]
 
     @cached_property
+    def leaves(self) -> Nodes:
+        """The nodes with no branches."""
+        return np.flatnonzero(self.n_branches == 0)
+
+    @cached_property
     def depth(self) -> Nodes:
         """The number of splits above each node."""
         return self._model.view.compute_node_depths() - 1
 
     @cached_property
+    def _by_parent(self) -> Nodes:
+        """The children of one node after another."""
+        return np.argsort(self.parent[1:], kind="stable") + 1
+
+    @cached_property
+    def _first_child(self) -> Nodes:
+        """Where each node's children start in `_by_parent`."""
+        return np.cumsum(self.n_branches, dtype=np.intp) - self.n_branches
+
+    @cached_property
     def branch(self) -> Nodes:
         """Which of its parent's branches leads to each node."""
-        by_parent = np.argsort(self.parent[1:], kind="stable") + 1
-        first_sibling = np.cumsum(self.n_branches, dtype=np.intp) - self.n_branches
-        branch = np.zeros_like(self.parent)
-        branch[by_parent] = np.arange(len(by_parent)) - first_sibling[self.parent[by_parent]]
+        nodes, branch = self._by_parent, np.zeros_like(self.parent)
+        branch[nodes] = np.arange(len(nodes)) - self._first_child[self.parent[nodes]]
         return branch
+
+    def child(self, nodes: Nodes, branches: Nodes) -> Nodes:
+        """Where each of these branches leads."""
+        return np.asarray(self._by_parent[self._first_child[nodes] + branches])
 
     def children(self, node: int) -> list[int]:
         """The children of a node, in the order of its branches."""
-        return children(self._ends, node)
-
-    @cached_property
-    def _ends(self) -> list[int]:
-        return list(self.end.tolist())
+        return self._model.view.children(node)
 
     def down_to(self, max_depth: int | None, further: int = 0) -> Nodes:
         """The nodes that are at most `further` levels below `max_depth`."""

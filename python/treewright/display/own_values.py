@@ -14,15 +14,13 @@ from numpy.typing import NDArray
 from treewright import _core, moments
 from treewright.display.describe import Style
 from treewright.display.outline import Nodes
-from treewright.display.thresholds import Texts
+from treewright.display.thresholds import Texts, as_written
 from treewright.model import Model
 from treewright.sample import Floats
 from treewright.schema import ColumnType
 from treewright.tables import read_table
 from treewright.tables.columns import Labels
 from treewright.tables.table import open_table
-
-_FLOAT32_LENGTH = 14
 
 
 class OwnValues:
@@ -74,15 +72,20 @@ class OwnValues:
         owners = np.repeat(np.arange(len(tree.tests)), tree.tests["n_levels"])
         return _key(owners, tree.levels["level"])
 
-    def decide(self, rows: Nodes, test_ids: Nodes) -> NDArray[np.bool_]:
-        """Whether each test can tell which way its row goes."""
-        tests = self._model.tree.tests
-        numbers = self.numbers(rows, tests["feature"][test_ids])
-        decides: NDArray[np.bool_] = ~np.isnan(numbers)
-        at = np.flatnonzero(decides & (tests["kind"][test_ids] == _core.TEST_LEVELS))
+    def branches(self, rows: Nodes, test_ids: Nodes) -> Nodes:
+        """The branch that each test gives its row, or -1 if it cannot tell."""
+        tree = self._model.tree
+        numbers = self.numbers(rows, tree.tests["feature"][test_ids])
+        kinds, is_present = tree.tests["kind"][test_ids], ~np.isnan(numbers)
+        is_second = (numbers <= tree.tests["threshold"][test_ids]) == (kinds == _core.TEST_ABOVE)
+        on_levels = kinds == _core.TEST_LEVELS
+        branches = np.where(is_present & ~on_levels, is_second, -1)
+        at = np.flatnonzero(is_present & on_levels)
         keys = _key(test_ids[at], numbers[at])
-        decides[at] = self._listed.searchsorted(keys, "right") > self._listed.searchsorted(keys)
-        return decides
+        routes = self._listed.searchsorted(keys)
+        is_listed = self._listed.searchsorted(keys, "right") > routes
+        branches[at[is_listed]] = tree.levels["branch"][routes[is_listed]]
+        return branches
 
     def decoded(self, rows: Nodes, features: NDArray[Any], numbers: Floats) -> NDArray[np.object_]:
         """`numbers` as floats, levels, dates and times, with None for those that are missing."""
@@ -102,18 +105,10 @@ class OwnValues:
 
         def text(value: Any) -> str | None:
             if isinstance(value, float):
-                return _number_text(value)
+                return repr(as_written(value)).removesuffix(".0")
             return None if value is None else level(value)
 
         return np.array(list(map(text, values)), object)
-
-
-def _number_text(value: float) -> str:
-    text = repr(value)
-    # Widening a float32 appends digits that its owner never wrote.
-    if len(text) > _FLOAT32_LENGTH and abs(value) < 2**23 and float(np.float32(value)) == value:
-        text = repr(float(str(np.float32(value))))
-    return text.removesuffix(".0")
 
 
 def _key(test_ids: NDArray[Any], levels: NDArray[Any]) -> NDArray[np.int64]:

@@ -11,9 +11,9 @@ import numpy as np
 from treewright.display.answers import Answers
 from treewright.display.colours import Palette, on_scale
 from treewright.display.describe import Describer, Style
-from treewright.display.options import check_options, write
+from treewright.display.options import check_options, deliver
 from treewright.display.outline import node_numbers
-from treewright.fitted import model_of
+from treewright.display.trials import missing_note, tree_to_draw
 from treewright.templating import render
 
 _SCALE_STEPS = 33
@@ -41,6 +41,7 @@ def export_html(
     class_names: Any = None,
     decimals: int = 2,
     title: str = "Decision tree",
+    trial: int | None = None,
 ) -> Page | None:
     """Make a page for exploring a tree of any size. It loads nothing from elsewhere.
 
@@ -51,6 +52,8 @@ def export_html(
     out_file : path or text file, optional
         Where to write the page, instead of returning it.
     title : str, default="Decision tree"
+    trial : int, optional
+        The one trial of a boosted model to show, counted from 0.
 
     Returns
     -------
@@ -58,7 +61,7 @@ def export_html(
         As the last value of a notebook's cell, it shows as the page.
     """
     check_options("export_html", locals())
-    model = model_of(decision_tree)
+    model = tree_to_draw(decision_tree, trial)
     style = Style(decimals, at_most="\N{LESS-THAN OR EQUAL TO} ", most_levels=None)
     describer = Describer(model, feature_names, style)
     data = _branches(describer) | _answers(Answers(model, class_names, style))
@@ -66,10 +69,7 @@ def export_html(
     # With no "<" in it, nothing in the data can end the script element.
     text = json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
     page = Page(render("html/page.html.j2", title=html.escape(title), data=text))
-    if out_file is None:
-        return page
-    write(page, out_file)
-    return None
+    return deliver(page, out_file)
 
 
 def _branches(describer: Describer) -> dict[str, Any]:
@@ -80,6 +80,7 @@ def _branches(describer: Describer) -> dict[str, Any]:
         "end": outline.end.tolist(),
         "feature": ["", *branches.names],
         "test": ["all rows", *(branches.tests + branches.endings())],
+        "missingNote": missing_note(describer.model),
     }
 
 
@@ -91,6 +92,7 @@ def _answers(answers: Answers) -> dict[str, Any]:
         "answer": answers.predictions(nodes).tolist(),
         "rows": tree.nodes["n_rows"].tolist(),
         "weight": answers.weights.tolist(),
+        "byWeight": answers.sizes_are_weights,
         "criterion": model.criterion,
         "impurity": [f"{each:{form}}" for each in tree.nodes["impurity"].clip(0).tolist()],
         "labels": answers.labels,

@@ -26,6 +26,7 @@ def plot_tree(
     fontsize: float | None = None,
     fill_colors: Any = None,
     brief: bool | None = None,
+    trial: int | None = None,
 ) -> list[Any]:
     """Draw a tree with matplotlib. Rows that pass a node's test go left.
 
@@ -64,6 +65,8 @@ def plot_tree(
         One for each class, or one for a regressor.
     brief : bool, optional
         Show only the test or the answer and the number of rows. By default, if short of room.
+    trial : int, optional
+        The one trial of a boosted model to draw, counted from 0.
 
     Returns
     -------

@@ -60,6 +60,12 @@ def plot_pruning(
         table = decision_tree
     else:
         estimator: Any = estimator_of(decision_tree)
+        if not hasattr(estimator, "pruning_table"):
+            raise ValueError(
+                f"{type(estimator).__name__} has no cost-complexity pruning sequence to plot. "
+                "Fit a DecisionTreeClassifierCV, or vary a parameter with scikit-learn's "
+                "ValidationCurveDisplay."
+            )
         losses = _losses(estimator.model_)
         if has_sample or not hasattr(estimator, "pruning_table_"):
             table = estimator.pruning_table(X, y, sample_weight)

@@ -10,7 +10,9 @@ from treewright.display.answers import Answers, listed, per_output
 from treewright.display.describe import Describer, Style
 from treewright.display.options import check_options
 from treewright.display.outline import Nodes
+from treewright.display.rule_sets import RuleSetView
 from treewright.display.thresholds import Texts
+from treewright.display.trials import has_rules, joined, trials_of
 from treewright.fitted import model_of
 
 
@@ -23,8 +25,11 @@ def export_text(
     spacing: int = 3,
     decimals: int = 2,
     show_weights: bool = False,
+    trial: int | None = None,
 ) -> str:
     """Describe a tree as indented text, in scikit-learn's layout.
+
+    A rule set prints as in `export_rules`, and a boosted model trial by trial.
 
     Parameters
     ----------
@@ -43,6 +48,8 @@ def export_text(
         on its wrong side, and a regressor's values if they would all print alike.
     show_weights : bool, default=False
         Show the training weight of each class at a classifier's leaves.
+    trial : int, optional
+        The one trial of a boosted model to describe, counted from 0.
 
     Returns
     -------
@@ -52,7 +59,20 @@ def export_text(
     check_options("export_text", locals())
     model = model_of(decision_tree)
     style = Style(decimals, above=">  ")
-    describer = Describer(model, feature_names, style)
+    trials, texts = trials_of(model, trial), []
+    for each in trials:
+        describer = Describer(each.model, feature_names, style)
+        answers = Answers(each.model, class_names, style)
+        if has_rules(each.model):
+            texts.append(RuleSetView(describer, answers).text())
+        else:
+            texts.append(_tree_text(describer, answers, max_depth, spacing, show_weights))
+    return joined(model, trials, texts)
+
+
+def _tree_text(
+    describer: Describer, answers: Answers, max_depth: int | None, spacing: int, show_weights: bool
+) -> str:
     outline = describer.outline
     nodes = outline.down_to(max_depth, further=1)
     depths = outline.depth[nodes]
@@ -66,7 +86,6 @@ def export_text(
     pieces[1:, 0] = margins[depths[1:] - 1]
     pieces[1:, 1] = describer.branches(nodes[1:]).texts()
     pieces[is_last, 2] = margins[depths[is_last]]
-    answers = Answers(model, class_names, style)
     pieces[is_leaf, 3] = _leaf_texts(answers, nodes[is_leaf], show_weights)
     pieces[is_last & ~is_leaf, 3] = [
         f"truncated branch of depth {below.max() - below[0] + 1}"

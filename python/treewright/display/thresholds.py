@@ -18,7 +18,9 @@ _NOISE = 2.0**-21
 # A midpoint of values of opposite signs has their noise, which is large beside itself. This much of
 # it is safe to drop, as scikit-learn parts no values closer than twice the second figure.
 _CANCELLED_NOISE, _LEAST_HALF_GAP = 2.0**-16, 5e-8
-_MOST_DIGITS = 17
+# Where float32 is coarser than this, its neighbouring values are all too likely to be in the data.
+_MOST_IMPORTED_SLACK = 2.0**-9
+_MOST_DIGITS, _FLOAT32_LENGTH = 17, 14
 
 Texts = NDArray[np.object_]
 
@@ -30,25 +32,85 @@ class Gaps(NamedTuple):
     least: Floats
     beyond: Floats
 
+    def hold(self, numbers: Floats, at: Any = slice(None)) -> NDArray[np.bool_]:
+        """Whether each number would do, for these thresholds."""
+        is_inside = (self.least[at] <= numbers) & (numbers < self.beyond[at])
+        return np.asarray(is_inside & np.isfinite(numbers))
 
-def gaps_of(tests: NDArray[Any], values: Floats | None = None) -> Gaps:
-    """The room around each threshold, less any that would put its entry of `values` astray."""
-    threshold, low, high = tests["threshold"], tests["low"], tests["high"]
+
+def as_written(value: float) -> float:
+    """A number without the digits that widening it from a float32 appended."""
+    if (
+        len(repr(value)) > _FLOAT32_LENGTH
+        and abs(value) < 2**23
+        and float(np.float32(value)) == value
+    ):
+        return float(str(np.float32(value)))
+    return value
+
+
+def _all_as_written(values: Floats) -> Floats:
+    distinct, positions = np.unique(values, return_inverse=True)
+    return np.array(list(map(as_written, distinct.tolist())), np.float64)[positions]
+
+
+def exact_gaps(tests: NDArray[Any], values: Floats | None = None) -> Gaps:
+    """For thresholds that are training values, and so print as those and nothing near them."""
+    threshold = tests["threshold"]
+    centre = _all_as_written(threshold)
+    if values is not None:
+        is_astray = (_all_as_written(values) <= centre) != (values <= threshold)
+        centre = np.where(is_astray, threshold, centre)
+    with np.errstate(over="ignore"):
+        return Gaps(centre, centre, np.nextafter(centre, np.inf))
+
+
+def imported_gaps(tests: NDArray[Any], values: Floats | None = None) -> Gaps:
+    """For scikit-learn's thresholds, which importing moved to halfway between two float32 values.
+
+    Each centre is the shortest decimal that the threshold may have stood for.
+    """
+    threshold = tests["threshold"]
     with np.errstate(over="ignore", invalid="ignore"):
-        # Without known neighbours there is hardly any. An imported zero moved by under a float32.
-        size = np.abs(threshold)
-        slack = np.maximum(_NOISE * size, np.minimum(_CANCELLED_NOISE * size, _LEAST_HALF_GAP))
-        slack += 2.0**-149
-        known = np.isfinite(low) & np.isfinite(high)
-        least = np.where(known, low, np.fmax(low, threshold - slack))
-        beyond = np.where(known, high, np.fmin(high, threshold + slack))
-        if values is not None:
-            least = np.where(values <= threshold, np.maximum(least, values), least)
-            beyond = np.where(values > threshold, np.minimum(beyond, values), beyond)
-        # A float32 stands for a short decimal that may be a little lower, and that goes right too.
+        single = threshold.astype(np.float32).astype(np.float64)  # the float32 below
+        slack = np.minimum(_slack(threshold), _MOST_IMPORTED_SLACK)
+        least = np.fmin(threshold - slack, single - (threshold - single))
+        beyond = np.maximum(threshold + slack, np.nextafter(threshold, np.inf))
+    gaps = Gaps(single, *_narrowed(threshold, least, beyond, values))
+    gaps = gaps._replace(centre=np.where(gaps.hold(single), single, threshold))
+    return gaps._replace(centre=number_texts(gaps, 0).astype(np.float64) + 0.0)
+
+
+def _slack(threshold: Floats) -> Floats:
+    """The room around a threshold with unknown neighbours. A zero moved by under a float32."""
+    size = np.abs(threshold)
+    cancelled = np.minimum(_CANCELLED_NOISE * size, _LEAST_HALF_GAP)
+    slack: Floats = np.maximum(_NOISE * size, cancelled) + 2.0**-149
+    return slack
+
+
+def _narrowed(
+    threshold: Floats, least: Floats, beyond: Floats, values: Floats | None
+) -> tuple[Floats, Floats]:
+    """The room around each threshold, less any that would put its entry of `values` astray."""
+    if values is not None:
+        least = np.where(values <= threshold, np.maximum(least, values), least)
+        beyond = np.where(values > threshold, np.minimum(beyond, values), beyond)
+    # A float32 stands for a short decimal that may be a little lower, and that goes right too.
+    with np.errstate(over="ignore", invalid="ignore"):
         single = beyond.astype(np.float32)
         lowest = (np.nextafter(single, np.float32(-np.inf)) + beyond) / 2
-        beyond = np.where((single == beyond) & (lowest > threshold), lowest, beyond)
+    return least, np.where((single == beyond) & (lowest > threshold), lowest, beyond)
+
+
+def midpoint_gaps(tests: NDArray[Any], values: Floats | None = None) -> Gaps:
+    """For thresholds that lie between two training values."""
+    threshold, low, high = tests["threshold"], tests["low"], tests["high"]
+    with np.errstate(over="ignore", invalid="ignore"):
+        slack, known = _slack(threshold), np.isfinite(low) & np.isfinite(high)
+        least = np.where(known, low, np.fmax(low, threshold - slack))
+        beyond = np.where(known, high, np.fmin(high, threshold + slack))
+        least, beyond = _narrowed(threshold, least, beyond, values)
         # The midpoint, if that is where the threshold came from; a random splitter's did not.
         midpoint = low / 2 + high / 2
         nudged = np.abs(threshold - midpoint) <= _NOISE * np.maximum(np.abs(low), np.abs(high))
@@ -61,19 +123,16 @@ def number_texts(gaps: Gaps, decimals: int) -> Texts:
     texts = np.empty(len(gaps.centre), object)
     pending = np.ones(len(texts), bool)
 
-    def fits(numbers: Floats, at: NDArray[np.intp]) -> NDArray[np.bool_]:
-        return (gaps.least[at] <= numbers) & (numbers < gaps.beyond[at]) & np.isfinite(numbers)
-
     def attempt(form: str, at: NDArray[np.intp]) -> None:
         texts[at] = spelt = list(map(format, gaps.centre[at].tolist(), repeat(form)))
-        pending[at] = ~fits(np.fromiter(map(float, spelt), np.float64, len(at)), at)
+        pending[at] = ~gaps.hold(np.fromiter(map(float, spelt), np.float64, len(at)), at)
 
     is_moderate = np.abs(gaps.centre) < 1e16
     attempt(f".{decimals}f", np.flatnonzero(is_moderate))
     for places in range(decimals + 1, _MOST_DIGITS + 1):
         if len(at := np.flatnonzero(pending & is_moderate)):
             # NumPy's rounding is inexact, but spares spelling those that have no chance.
-            attempt(f".{places}f", at[fits(gaps.centre[at].round(places), at)])
+            attempt(f".{places}f", at[gaps.hold(gaps.centre[at].round(places), at)])
     for form in [*(f".{digits}e" for digits in range(_MOST_DIGITS)), ""]:
         if pending.any():
             attempt(form, np.flatnonzero(pending))

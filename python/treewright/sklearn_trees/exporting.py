@@ -10,6 +10,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
+from treewright import _core
 from treewright.estimators import cart
 from treewright.fitted import estimator_of
 from treewright.model import Model
@@ -17,6 +18,7 @@ from treewright.schema import Schema
 from treewright.sklearn_trees.arrays import Array, assemble, blank_nodes, has_categories
 
 _BITSET_LEVELS = 256
+_FIT_CART = "Fit a CART tree, such as DecisionTreeClassifier, instead."
 _ENCODE = "Encode the column as numbers, and fit again."
 
 
@@ -38,7 +40,8 @@ def to_sklearn(model: Any) -> Any:
     Raises
     ------
     ValueError
-        If the tree has surrogates, costs, dates or a split that float32 cannot make; or has
+        If the model is a rule set or boosted, or blends missing values; if the tree has multiway
+        splits, surrogates, costs, dates or a split that float32 cannot make; or if it has
         categories, and scikit-learn is older than 1.10 or a tested one has over 256 levels.
 
     Warns
@@ -49,9 +52,11 @@ def to_sklearn(model: Any) -> Any:
     import sklearn.tree
 
     estimator = estimator_of(model)
-    fitted, view = estimator.model_, estimator.tree_
+    fitted = estimator.model_
+    _check_kind(fitted)
     _check_columns(fitted)
     _check_splits(fitted)
+    view = fitted.view
 
     is_extra = isinstance(estimator, cart.ExtraTreeClassifier | cart.ExtraTreeRegressor)
     task = "Classifier" if fitted.classes else "Regressor"
@@ -93,6 +98,15 @@ def _refusal(reason: str, advice: str) -> ValueError:
     return ValueError(f"scikit-learn cannot hold this tree: {reason}. {advice}")
 
 
+def _check_kind(model: Model) -> None:
+    if isinstance(model.predictor, _core.Committee):
+        raise _refusal("it is a rule set or boosted", _FIT_CART)
+    if model.tree.nodes["n_branches"].max() > 2:
+        raise _refusal("it has splits with more than two branches", _FIT_CART)
+    if model.tree.blends:
+        raise _refusal("it shares missing values out among its branches", _FIT_CART)
+
+
 def _check_columns(model: Model) -> None:
     for index, column_type in model.schema.types.items():
         column = f"column {model.schema.feature(index).name!r}"
@@ -112,8 +126,6 @@ def _check_splits(model: Model) -> None:
         raise _refusal("it predicts by a cost_matrix", "Fit it with class_weight instead.")
     if nodes["n_tests"].max() > 1:
         raise _refusal("it has surrogate splits", "Fit it with missing='learn'.")
-    if nodes["n_branches"].max() > 2:
-        raise _refusal("it has splits with more than two branches", "Fit a CART tree instead.")
     with np.errstate(over="ignore"):
         low, high = tests["low"].astype(np.float32), tests["high"].astype(np.float32)
     crossed = (low > tests["threshold"]) | (high <= tests["threshold"])

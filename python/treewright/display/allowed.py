@@ -1,0 +1,100 @@
+"""What a branch lets through of one feature, in a form that merges with other such conditions."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treewright import _core
+from treewright.display.describe import IS_MISSING, IS_PRESENT, OR_MISSING, Describer
+from treewright.display.outline import Nodes
+
+Bound = tuple[float, str]  # a threshold and its text
+_NO_LOW: Bound = (-math.inf, "")
+_NO_HIGH: Bound = (math.inf, "")
+_NO_VALUE: Bound = (math.inf, "")  # as a lower bound
+
+
+class Allowed(NamedTuple):
+    """The values of one feature that some branches let through: a range, or else `levels`."""
+
+    feature: int
+    name: str
+    low: Bound
+    high: Bound
+    levels: Sequence[int] | None
+    missing: bool
+    saw_missing: bool
+
+    def within(self, other: Allowed | None) -> Allowed:
+        """The values that both let through."""
+        if other is None:
+            return self
+        levels = self.levels
+        if isinstance(levels, range) and isinstance(other.levels, range):
+            levels = range(
+                max(levels.start, other.levels.start), min(levels.stop, other.levels.stop)
+            )
+        elif levels is not None and other.levels is not None:
+            levels = sorted(set(levels).intersection(other.levels))
+        return Allowed(
+            self.feature,
+            self.name,
+            max(self.low, other.low),
+            min(self.high, other.high),
+            levels,
+            self.missing and other.missing,
+            self.saw_missing or other.saw_missing,
+        )
+
+    def text(self, describer: Describer) -> str:
+        """As a condition."""
+        name, low, high, levels = self.name, self.low[1], self.high[1], self.levels
+        if self.low == _NO_VALUE if levels is None else not levels:
+            return f"{name} {IS_MISSING if self.missing else 'in {}'}"
+        style, all_levels = describer.style, describer.column(self.feature).levels
+        if isinstance(levels, range):
+            low = style.level(all_levels[levels[0] - 1]) if levels[0] else ""
+            high = style.level(all_levels[levels[-1]]) if levels.stop < len(all_levels) else ""
+        if levels is not None and (not isinstance(levels, range) or len(levels) == 1):
+            text = f"{name} {style.levels(all_levels, levels)}"
+        elif high:
+            text = f"{low} < {name} <= {high}" if low else f"{name} <= {high}"
+        else:
+            text = f"{name} > {low}" if low else f"{name} {IS_PRESENT}"
+        return f"({text}{OR_MISSING})" if self.missing and self.saw_missing else text
+
+
+def allowed_by(
+    describer: Describer, test_ids: Nodes, branches: Nodes, takes_missing: NDArray[np.bool_]
+) -> Iterator[Allowed]:
+    """What each of these tests sends down its branch."""
+    tests = describer.table.tests[test_ids]
+    on_levels = describer.has_levels(tests["feature"])
+    bounds = np.full(len(tests), "", object)
+    is_cut = ~on_levels & ~np.isposinf(tests["threshold"])
+    bounds[is_cut] = describer.bounds(test_ids[is_cut])
+    facts = zip(
+        tests["feature"].tolist(),
+        describer.names(tests["feature"]),
+        on_levels.tolist(),
+        (branches == (tests["kind"] == _core.TEST_ABOVE)).tolist(),
+        zip(tests["threshold"].tolist(), bounds, strict=True),
+        branches.tolist(),
+        takes_missing.tolist(),
+        describer.saw_missing[test_ids].tolist(),
+        strict=True,
+    )
+    for at, (feature, name, has_levels, at_most, bound, branch, missing, saw) in enumerate(facts):
+        low, high, levels = _NO_LOW, _NO_HIGH, None
+        if has_levels:
+            levels = describer.levels_of(int(test_ids[at]), branch)
+        elif at_most:
+            high = bound
+        else:
+            low = bound if branch < 2 else _NO_VALUE
+        yield Allowed(feature, name, low, high, levels, missing, saw)

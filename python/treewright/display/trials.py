@@ -1,0 +1,97 @@
+"""The trees or rule sets of a model, each as a model of its own for the views to read."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from treewright import _core
+from treewright.fitted import model_of
+from treewright.model import Model
+
+SHARED_OUT = "Missing values are shared out among a split's branches, by training weight."
+
+
+class Trial(NamedTuple):
+    """A model with one tree or rule set, and what boosting multiplies its votes by."""
+
+    number: int
+    weight: float
+    model: Model
+
+
+def tables_of(model: Model) -> tuple[_core.Tree | _core.RuleSet, ...]:
+    """The model's tree or rule set, or that of each trial."""
+    predictor = model.predictor
+    return predictor.members if isinstance(predictor, _core.Committee) else (predictor,)
+
+
+def is_boosted(model: Model) -> bool:
+    """Whether several trials vote."""
+    return len(tables_of(model)) > 1
+
+
+def has_rules(model: Model) -> bool:
+    """Whether the model is a rule set, or several."""
+    return any(isinstance(table, _core.RuleSet) for table in tables_of(model))
+
+
+def trials_of(model: Model, chosen: int | None = None) -> list[Trial]:
+    """Every trial, or just the chosen one. A model that is not boosted is its own trial 0."""
+    count = len(tables_of(model))
+    if chosen is not None and chosen >= count:
+        way_out = f"Choose from 0 to {count - 1}" if count > 1 else "Leave out trial"
+        raise ValueError(
+            f"There is no trial {chosen}: the model has {count} trial{'s' * (count > 1)}. "
+            f"{way_out}."
+        )
+    if not isinstance(committee := model.predictor, _core.Committee):
+        return [Trial(0, 1.0, model)]
+    return [
+        Trial(number, weight, replace(model, predictor=_alone(table)))
+        for number, (table, weight) in enumerate(
+            zip(committee.members, committee.weights, strict=True)
+        )
+        if chosen in (None, number)
+    ]
+
+
+def _alone(table: _core.Tree | _core.RuleSet) -> _core.Tree | _core.Committee:
+    return table if isinstance(table, _core.Tree) else _core.Committee([table], [1.0])
+
+
+def tree_to_draw(estimator: Any, trial: int | None) -> Model:
+    """The one tree that a picture shows."""
+    model = model_of(estimator)
+    if has_rules(model):
+        raise ValueError(
+            "A rule set has no tree to draw. Print it with export_rules (show --to rules on the "
+            "command line), or fit with rules=False."
+        )
+    if trial is None and is_boosted(model):
+        raise ValueError(
+            f"A picture shows one tree, but the model is boosted. Choose one with trial=0 to "
+            f"{len(tables_of(model)) - 1} (--trial on the command line), or print them all with "
+            "export_text."
+        )
+    return trials_of(model, trial)[0].model
+
+
+def missing_note(model: Model) -> str:
+    """What a view says once, where no single branch takes the missing values."""
+    is_shared = any(
+        isinstance(table, _core.Tree) and table.blends and table.n_nodes > 1
+        for table in tables_of(model)
+    )
+    return SHARED_OUT * is_shared
+
+
+def joined(model: Model, trials: list[Trial], texts: list[str]) -> str:
+    """The texts of some of a model's trials as one, with a heading for each if it is boosted."""
+    if is_boosted(model):
+        texts = [
+            f"trial {trial.number}, whose votes count {trial.weight:.4g}\n{text}"
+            for trial, text in zip(trials, texts, strict=True)
+        ]
+    note = missing_note(model)
+    return "\n".join([*texts, f"{note}\n"] if note else texts)
