@@ -1,123 +1,22 @@
 #include "treewright/rules/candidates.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <numbers>
 #include <numeric>
 #include <set>
+#include <utility>
 
-#include "treewright/criterion.hpp"
 #include "treewright/deviance.hpp"
 #include "treewright/predict/answers.hpp"
 #include "treewright/require.hpp"
+#include "treewright/rules/generaliser.hpp"
 
 namespace treewright::rules {
 namespace {
 
-double pessimistic_rate(const ErrorLimit& limit, Tally tally) {
-    return tally.weight > 0
-               ? (tally.errors + limit.extra_errors(tally.weight, tally.errors)) / tally.weight
-               : 1;
-}
-
-// Drops conditions one at a time, each time the one whose loss leaves the least pessimistic error,
-// while that is no worse. Dropping one adds the cases that fail it alone: its near misses.
-class Generaliser {
-public:
-    Generaliser(const Cases& cases, const Sieve& sieve, const ErrorLimit& limit)
-        : cases_(&cases), sieve_(&sieve), limit_(&limit) {}
-
-    // Returns the cases that the rule then covers.
-    const CaseSet& shorten(Rule& rule) {
-        load(rule);
-        counted_.assign(cases_->all().size(), 0);
-        count_new_cases(rule.label);
-        while (terms_.size() > 1) {
-            const auto rate_without = [&](const Term& term) {
-                return pessimistic_rate(*limit_, covered_ + term.near_misses);
-            };
-            auto best = terms_.begin();
-            double least = rate_without(*best);
-            for (auto term = best + 1; term != terms_.end(); ++term) {
-                if (const double rate = rate_without(*term); clearly_exceeds(least, rate)) {
-                    best = term;
-                    least = rate;
-                }
-            }
-            if (clearly_exceeds(least, pessimistic_rate(*limit_, covered_))) {
-                break;
-            }
-            covered_ = covered_ + best->near_misses;
-            rule.conditions.erase(rule.conditions.begin() + (best - terms_.begin()));
-            terms_.erase(best);
-            count_new_cases(rule.label);
-        }
-        return meet_all_;
-    }
-
-private:
-    struct Term {
-        const Word* met;
-        Tally near_misses;
-    };
-
-    // Neighbouring leaves share most of their paths, so most of the sets are already there.
-    void load(const Rule& rule) {
-        terms_.clear();
-        covered_ = {};
-        for (const Index condition : rule.conditions) {
-            if (terms_.size() == sets_.size()) {
-                sets_.emplace_back();
-            }
-            auto& [held, met] = sets_[terms_.size()];
-            if (met.empty() || held != condition) {
-                held = condition;
-                sieve_->find(condition, met);
-            }
-            terms_.push_back({met.data(), {}});
-        }
-    }
-
-    // Tallies the cases that fail at most one condition, and did not before.
-    void count_new_cases(Index label) {
-        meet_all_ = cases_->all();
-        meet_most_ = cases_->all();
-        Word* all = meet_all_.data();
-        Word* most = meet_most_.data();
-        const std::size_t n_words = counted_.size();
-        for (const Term& term : terms_) {
-            const Word* met = term.met;
-            for (std::size_t at = 0; at < n_words; ++at) {
-                most[at] = (most[at] & met[at]) | all[at];
-                all[at] &= met[at];
-            }
-        }
-        for (std::size_t at = 0; at < n_words; ++at) {
-            Word fresh = most[at] & ~counted_[at];
-            if (fresh == 0) {
-                continue;
-            }
-            counted_[at] = most[at];
-            covered_ = covered_ + cases_->tally(at, fresh & all[at], label);
-            fresh &= ~all[at];
-            for (auto term = terms_.begin(); fresh != 0; ++term) {
-                if (const Word failing = fresh & ~term->met[at]; failing != 0) {
-                    term->near_misses = term->near_misses + cases_->tally(at, failing, label);
-                    fresh ^= failing;
-                }
-            }
-        }
-    }
-
-    const Cases* cases_;
-    const Sieve* sieve_;
-    const ErrorLimit* limit_;
-    std::vector<std::pair<Index, CaseSet>> sets_;  // a condition, and the cases that meet it
-    std::vector<Term> terms_;
-    Tally covered_;
-    CaseSet meet_all_;
-    CaseSet meet_most_;  // all but one, or all
-    CaseSet counted_;
-};
+// Covers are remembered up to this much memory, and beyond it found again when needed.
+constexpr std::size_t pieces_per_case = 16;
 
 Paths checked_paths(const Tree& tree, const Table& table, const Targets& targets,
                     std::span<const double> costs) {
@@ -130,11 +29,42 @@ Paths checked_paths(const Tree& tree, const Table& table, const Targets& targets
     return paths_of(tree, best_classes(tree, costs));
 }
 
-std::vector<Rule> best_first(std::vector<Rule> rules, const ErrorLimit& limit) {
+}  // namespace
+
+Candidates::Candidates(const Tree& tree, const Table& table, const Targets& targets,
+                       const RuleOptions& options, Team team)
+    : paths_(checked_paths(tree, table, targets, options.costs)),
+      cases_(tree, table, targets),
+      sieve_(paths_.conditions, table, cases_, team),
+      covers_(size()) {
+    const ErrorLimit limit(options.confidence);
+    generalise(limit, options.costs, team);
+    keep_distinct(limit);
+}
+
+void Candidates::generalise(const ErrorLimit& limit, std::span<const double> costs, Team team) {
+    std::vector<Generaliser> workers(team.size(), {cases_, sieve_, limit});
+    std::atomic<std::size_t> n_pieces = 0;
+    team.for_shares(size(), [&](std::size_t begin, std::size_t end, std::size_t worker) {
+        for (std::size_t id = begin; id < end; ++id) {
+            Rule& rule = paths_.rules[id];
+            Cover cover = workers[worker].shorten(rule);
+            const std::vector<double> weights = cases_.class_weights(cover);
+            rule.label = cheapest_class(weights, costs);
+            rule.weight = std::accumulate(weights.begin(), weights.end(), 0.0);
+            rule.errors = rule.weight - weights[rule.label];
+            if ((n_pieces += cover.size()) <= pieces_per_case * cases_.size()) {
+                covers_[id] = std::move(cover);
+            }
+        }
+    });
+}
+
+void Candidates::keep_distinct(const ErrorLimit& limit) {
     std::set<std::vector<Index>> seen;
     std::vector<std::pair<double, Index>> order;
-    for (Index id = 0; id < rules.size(); ++id) {
-        const Rule& rule = rules[id];
+    for (Index id = 0; id < size(); ++id) {
+        const Rule& rule = paths_.rules[id];
         std::vector<Index> key = rule.conditions;
         std::ranges::sort(key);
         if (!key.empty() && rule.weight > 0 && seen.insert(std::move(key)).second) {
@@ -142,32 +72,26 @@ std::vector<Rule> best_first(std::vector<Rule> rules, const ErrorLimit& limit) {
         }
     }
     std::ranges::sort(order);
-    std::vector<Rule> sorted;
-    sorted.reserve(order.size());
+    std::vector<Rule> rules = std::exchange(paths_.rules, {});
+    std::vector<Cover> covers = std::exchange(covers_, {});
     for (const auto& [rate, id] : order) {
-        sorted.push_back(std::move(rules[id]));
+        paths_.rules.push_back(std::move(rules[id]));
+        covers_.push_back(std::move(covers[id]));
     }
-    return sorted;
 }
 
-}  // namespace
-
-Candidates::Candidates(const Tree& tree, const Table& table, const Targets& targets,
-                       const RuleOptions& options, Team team)
-    : paths_(checked_paths(tree, table, targets, options.costs)),
-      cases_(tree, table, targets),
-      sieve_(paths_.conditions, table, cases_, team) {
-    const ErrorLimit limit(options.confidence);
-    std::vector<Generaliser> workers(team.size(), {cases_, sieve_, limit});
-    team.for_shares(size(), [&](std::size_t begin, std::size_t end, std::size_t worker) {
-        for (Rule& rule : std::span(paths_.rules).subspan(begin, end - begin)) {
-            const std::vector<double> weights = cases_.class_weights(workers[worker].shorten(rule));
-            rule.label = cheapest_class(weights, options.costs);
-            rule.weight = std::accumulate(weights.begin(), weights.end(), 0.0);
-            rule.errors = rule.weight - weights[rule.label];
+std::vector<Cover> Candidates::find_forgotten(std::span<const Index> ids, Team team) const {
+    std::vector<std::size_t> forgotten;
+    for (std::size_t at = 0; at < ids.size(); ++at) {
+        if (covers_[ids[at]].empty()) {
+            forgotten.push_back(at);
         }
+    }
+    std::vector<Cover> found(ids.size());
+    team.for_each(forgotten.size(), [&](std::size_t job, std::size_t /*worker*/) {
+        found[forgotten[job]] = sieve_.cover(paths_.rules[ids[forgotten[job]]]);
     });
-    paths_.rules = best_first(std::move(paths_.rules), limit);
+    return found;
 }
 
 double Candidates::bits(Index id) const {

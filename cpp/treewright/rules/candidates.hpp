@@ -1,6 +1,7 @@
 // The rules that a tree suggests: its paths, less the conditions that do not earn their place.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -30,28 +31,28 @@ public:
     // The length of a rule's description, in which the order of its conditions is free.
     [[nodiscard]] double bits(Index id) const;
 
-    // Calls visit(id, the cases that it covers) for each of `ids` in turn, on this thread. The team
-    // finds a few sets at a time, since those of all the rules may not fit in memory.
+    // Calls visit(id, the cases that it covers) for each of `ids` in turn, on this thread.
     template <class Visit>
     void for_each_cover(std::span<const Index> ids, Team team, const Visit& visit) const {
         constexpr std::size_t batch = 64;
-        std::vector<CaseSet> covers(batch);
-        std::vector<CaseSet> spares(team.size());
         for (std::size_t first = 0; first < ids.size(); first += batch) {
             const auto some = ids.subspan(first, std::min(batch, ids.size() - first));
-            team.for_each(some.size(), [&](std::size_t at, std::size_t worker) {
-                sieve_.cover(paths_.rules[some[at]], covers[at], spares[worker]);
-            });
+            const std::vector<Cover> found = find_forgotten(some, team);
             for (std::size_t at = 0; at < some.size(); ++at) {
-                visit(some[at], std::span<const Word>(covers[at]));
+                visit(some[at], found[at].empty() ? covers_[some[at]] : found[at]);
             }
         }
     }
 
 private:
+    void generalise(const ErrorLimit& limit, std::span<const double> costs, Team team);
+    void keep_distinct(const ErrorLimit& limit);
+    [[nodiscard]] std::vector<Cover> find_forgotten(std::span<const Index> ids, Team team) const;
+
     Paths paths_;
     Cases cases_;
     Sieve sieve_;
+    std::vector<Cover> covers_;  // empty for the rules that came after the memory for them ran out
 };
 
 // The class of least expected cost for cases with these weights in each class.

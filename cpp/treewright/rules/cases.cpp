@@ -70,29 +70,26 @@ Cases::Cases(const Tree& tree, const Table& table, const Targets& targets)
         } else if (weights_[id] != weights_[id - 1] || labels_[id] != labels_[id - 1]) {
             common_.back().weight = 0;
         }
-        all_.back() |= Word{1} << (id % word_bits);
+        all_.back() |= bit_of(id);
     }
+    class_weights_ = class_weights(compact(all_));
 }
 
-Tally Cases::tally(std::span<const Word> set, Index label) const {
+Tally Cases::tally(const Cover& cover, Index label) const {
     Tally sum;
-    for (std::size_t position = 0; position < set.size(); ++position) {
-        if (set[position] != 0) {
-            sum = sum + tally(position, set[position], label);
-        }
+    for (const Piece piece : cover) {
+        sum = sum + tally(piece, label);
     }
     return sum;
 }
 
-std::vector<double> Cases::class_weights(std::span<const Word> set) const {
+std::vector<double> Cases::class_weights(const Cover& cover) const {
     std::vector<double> sums(n_classes_);
-    for (std::size_t position = 0; position < set.size(); ++position) {
-        const Word word = set[position];
-        if (const Common& common = common_[position]; word != 0 && common.weight > 0) {
-            sums[common.label] += common.weight * std::popcount(word);
+    for (const Piece piece : cover) {
+        if (const Common& common = common_[piece.position]; common.weight > 0) {
+            sums[common.label] += common.weight * std::popcount(piece.word);
         } else {
-            for_each_case(position, word,
-                          [&](std::size_t id) { sums[labels_[id]] += weights_[id]; });
+            for_each_case(piece, [&](std::size_t id) { sums[labels_[id]] += weights_[id]; });
         }
     }
     return sums;

@@ -2,33 +2,13 @@
 #pragma once
 
 #include <bit>
-#include <cstdint>
-#include <span>
 #include <vector>
 
 #include "treewright/data/table.hpp"
 #include "treewright/data/targets.hpp"
+#include "treewright/rules/case_set.hpp"
 
 namespace treewright::rules {
-
-using Word = std::uint64_t;
-using CaseSet = std::vector<Word>;
-inline constexpr std::size_t word_bits = 64;
-
-// Calls action(case) for each bit of `word`, which is at `position` in its set.
-template <class Action>
-void for_each_case(std::size_t position, Word word, const Action& action) {
-    for (; word != 0; word &= word - 1) {
-        action((position * word_bits) + std::countr_zero(word));
-    }
-}
-
-template <class Action>
-void for_each_case(std::span<const Word> set, const Action& action) {
-    for (std::size_t position = 0; position < set.size(); ++position) {
-        for_each_case(position, set[position], action);
-    }
-}
 
 struct Tally {
     double weight = 0;
@@ -53,20 +33,21 @@ public:
     [[nodiscard]] const std::vector<Index>& rows() const { return rows_; }  // ascending
     [[nodiscard]] const std::vector<Index>& ids() const { return ids_; }    // of each of rows()
 
-    // The cases in one word of a set, if they were all given `label`.
-    [[nodiscard]] Tally tally(std::size_t position, Word word, Index label) const {
-        if (const Common& common = common_[position]; common.weight > 0) {
-            const double weight = common.weight * std::popcount(word);
+    // The weight of the cases, and how much of it is not of class `label`.
+    [[nodiscard]] Tally tally(Piece piece, Index label) const {
+        if (const Common& common = common_[piece.position]; common.weight > 0) {
+            const double weight = common.weight * std::popcount(piece.word);
             return {weight, common.label == label ? 0 : weight};
         }
         Tally sum;
-        for_each_case(position, word, [&](std::size_t id) {
+        for_each_case(piece, [&](std::size_t id) {
             sum = sum + Tally{weights_[id], labels_[id] == label ? 0 : weights_[id]};
         });
         return sum;
     }
-    [[nodiscard]] Tally tally(std::span<const Word> set, Index label) const;
-    [[nodiscard]] std::vector<double> class_weights(std::span<const Word> set) const;
+    [[nodiscard]] Tally tally(const Cover& cover, Index label) const;
+    [[nodiscard]] std::vector<double> class_weights(const Cover& cover) const;
+    [[nodiscard]] const std::vector<double>& class_weights() const { return class_weights_; }
 
 private:
     struct Common {
@@ -81,6 +62,7 @@ private:
     std::vector<double> weights_;
     std::vector<Common> common_;
     CaseSet all_;
+    std::vector<double> class_weights_;
 };
 
 }  // namespace treewright::rules

@@ -28,50 +28,50 @@ public:
         : candidates_(&candidates),
           cases_(&candidates.cases()),
           label_(label),
-          all_(cases_->tally(cases_->all(), label)),
+          all_(cases_->tally(compact(cases_->all()), label)),
           n_covering_(cases_->size()) {}
 
-    [[nodiscard]] double corrected(Index /*id*/, std::span<const Word> cover) const {
+    [[nodiscard]] double corrected(Index /*id*/, const Cover& cover) const {
         const Tally added = covered_by(cover, 0);
         return added.weight - (2 * added.errors);
     }
 
-    [[nodiscard]] double saving(Index id, std::span<const Word> cover, bool is_chosen) const {
+    [[nodiscard]] double saving(Index id, const Cover& cover, bool is_chosen) const {
         // Quinlan halves the bits of a rule, since features are often redundant.
         const double bits = candidates_->bits(id) / 2;
         return exception_bits(covered_) - exception_bits(after(cover, is_chosen)) +
                (is_chosen ? bits : -bits);
     }
 
-    void change(Index /*id*/, std::span<const Word> cover, bool is_chosen) {
+    void change(Index /*id*/, const Cover& cover, bool is_chosen) {
         covered_ = after(cover, is_chosen);
         for_each_case(cover, [&](std::size_t id) { n_covering_[id] += is_chosen ? -1 : 1; });
     }
 
     void settle() {}
 
-    [[nodiscard]] CaseSet covered() const {
+    [[nodiscard]] Cover covered() const {
         CaseSet set(cases_->all().size());
         for (std::size_t id = 0; id < n_covering_.size(); ++id) {
             set[id / word_bits] |= Word{n_covering_[id] > 0} << (id % word_bits);
         }
-        return set;
+        return compact(set);
     }
 
 private:
-    [[nodiscard]] Tally after(std::span<const Word> cover, bool is_chosen) const {
+    [[nodiscard]] Tally after(const Cover& cover, bool is_chosen) const {
         return is_chosen ? covered_ - covered_by(cover, 1) : covered_ + covered_by(cover, 0);
     }
 
     // The cases in `cover` that exactly `n_rules` of the chosen rules cover.
-    [[nodiscard]] Tally covered_by(std::span<const Word> cover, Index n_rules) const {
+    [[nodiscard]] Tally covered_by(const Cover& cover, Index n_rules) const {
         Tally sum;
-        for (std::size_t at = 0; at < cover.size(); ++at) {
+        for (const Piece piece : cover) {
             Word found = 0;
-            for_each_case(at, cover[at], [&](std::size_t id) {
+            for_each_case(piece, [&](std::size_t id) {
                 found |= Word{n_covering_[id] == n_rules} << (id % word_bits);
             });
-            sum = found == 0 ? sum : sum + cases_->tally(at, found, label_);
+            sum = found == 0 ? sum : sum + cases_->tally({piece.position, found}, label_);
         }
         return sum;
     }
@@ -100,7 +100,7 @@ private:
 struct Group {
     Index label = 0;
     std::vector<Index> rules;
-    CaseSet covered;
+    Cover covered;
 };
 
 std::vector<Group> select_by_class(const Candidates& candidates, Team team) {
@@ -134,7 +134,9 @@ std::vector<Index> in_order(std::vector<Group> groups, const Cases& cases, CaseS
         order.insert(order.end(), taken.rules.begin(), taken.rules.end());
         remove_cases(uncovered, taken.covered);
         for (Group& group : groups) {
-            remove_cases(group.covered, taken.covered);
+            for (auto& [position, word] : group.covered) {
+                word &= uncovered[position];
+            }
         }
     }
     return order;
@@ -147,16 +149,17 @@ void drop_harmful(std::vector<Index>& order, const Candidates& candidates, Index
     const Cases& cases = candidates.cases();
     std::vector<Index> first(cases.size());
     CaseSet uncovered = cases.all();
-    candidates.for_each_cover(order, team, [&](Index rule, std::span<const Word> cover) {
-        for (std::size_t at = 0; at < cover.size(); ++at) {
-            for_each_case(at, cover[at] & uncovered[at], [&](std::size_t id) { first[id] = rule; });
+    candidates.for_each_cover(order, team, [&](Index rule, const Cover& cover) {
+        for (const auto [position, word] : cover) {
+            for_each_case(Piece{position, word & uncovered[position]},
+                          [&](std::size_t id) { first[id] = rule; });
         }
         remove_cases(uncovered, cover);
     });
     std::vector<Index> otherwise(cases.size(), default_label);
     std::vector<Index> kept;
     std::ranges::reverse(order);
-    candidates.for_each_cover(order, team, [&](Index rule, std::span<const Word> cover) {
+    candidates.for_each_cover(order, team, [&](Index rule, const Cover& cover) {
         const Index label = candidates[rule].label;
         bool is_reached = false;
         double corrected = 0;
@@ -189,7 +192,7 @@ RuleSet ordered_rules(const Tree& tree, const Table& table, const Targets& targe
     drop_harmful(order, candidates, cheapest_class(default_shares, {}), team);
 
     Writer writer(candidates);
-    candidates.for_each_cover(order, team, [&](Index id, std::span<const Word> cover) {
+    candidates.for_each_cover(order, team, [&](Index id, const Cover& cover) {
         writer.add(id, cover, shares_of(cases.class_weights(cover)));
     });
     const std::vector<double> votes = writer.default_shares();

@@ -22,7 +22,7 @@ std::vector<Index> select(const Candidates& candidates, std::span<const Index> i
                           Team team) {
     constexpr int max_passes = 8;
     std::vector<bool> chosen(candidates.size());
-    candidates.for_each_cover(ids, team, [&](Index id, std::span<const Word> cover) {
+    candidates.for_each_cover(ids, team, [&](Index id, const Cover& cover) {
         if (theory.corrected(id, cover) > 0) {
             theory.change(id, cover, false);
             chosen[id] = true;
@@ -34,7 +34,7 @@ std::vector<Index> select(const Candidates& candidates, std::span<const Index> i
         theory.settle();
         has_changed = false;
         std::ranges::reverse(order);
-        candidates.for_each_cover(order, team, [&](Index id, std::span<const Word> cover) {
+        candidates.for_each_cover(order, team, [&](Index id, const Cover& cover) {
             if (theory.saving(id, cover, chosen[id]) > 0) {
                 theory.change(id, cover, chosen[id]);
                 chosen[id].flip();

@@ -14,7 +14,7 @@ namespace {
 
 void flip(std::span<const Index> cases, CaseSet& set) {
     for (const Index id : cases) {
-        set[id / word_bits] ^= Word{1} << (id % word_bits);
+        set[id / word_bits] ^= bit_of(id);
     }
 }
 
@@ -173,12 +173,14 @@ void Sieve::find(Index condition, CaseSet& met) const {
     }
 }
 
-void Sieve::cover(const Rule& rule, CaseSet& covered, CaseSet& spare) const {
-    covered = cases_->all();
+Cover Sieve::cover(const Rule& rule) const {
+    CaseSet covered = cases_->all();
+    CaseSet met;
     for (const Index condition : rule.conditions) {
-        find(condition, spare);
-        std::ranges::transform(covered, spare, covered.begin(), std::bit_and{});
+        find(condition, met);
+        std::ranges::transform(covered, met, covered.begin(), std::bit_and{});
     }
+    return compact(covered);
 }
 
 }  // namespace treewright::rules

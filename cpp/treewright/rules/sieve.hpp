@@ -21,8 +21,7 @@ public:
 
     void find(Index condition, CaseSet& met) const;
 
-    // The cases that meet all of the rule's conditions. `spare` is working memory.
-    void cover(const Rule& rule, CaseSet& covered, CaseSet& spare) const;
+    [[nodiscard]] Cover cover(const Rule& rule) const;
 
 private:
     struct List {

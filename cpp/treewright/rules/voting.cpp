@@ -32,7 +32,7 @@ public:
           ballots_(cases_->size(), cases_->n_classes(), costs),
           winners_(cases_->size(), nobody),
           default_label_(nobody) {
-        const std::vector<double> weights = cases_->class_weights(cases_->all());
+        const std::vector<double> weights = cases_->class_weights();
         total_ = std::accumulate(weights.begin(), weights.end(), 0.0);
         n_others_ = std::max(static_cast<double>(std::ranges::count_if(
                                  weights, [](double weight) { return weight > 0; })) -
@@ -50,17 +50,17 @@ public:
         mean_cost_ = mistake > 0 ? mistake / (total_ * n_others_) : 1;
     }
 
-    [[nodiscard]] double corrected(Index id, std::span<const Word> cover) const {
+    [[nodiscard]] double corrected(Index id, const Cover& cover) const {
         return errors_saved(vote_of((*candidates_)[id]), cover);
     }
 
-    [[nodiscard]] double saving(Index id, std::span<const Word> cover, bool is_chosen) const {
+    [[nodiscard]] double saving(Index id, const Cover& cover, bool is_chosen) const {
         const double bits = candidates_->bits(id) / 4;
         return (error_bits_ * errors_saved(toggling(id, is_chosen), cover)) +
                (is_chosen ? bits : -bits);
     }
 
-    void change(Index rule, std::span<const Word> cover, bool is_chosen) {
+    void change(Index rule, const Cover& cover, bool is_chosen) {
         const Vote vote = toggling(rule, is_chosen);
         for_each_case(cover, [&](std::size_t id) {
             winners_[id] = ballots_.winner(id, vote, nobody);
@@ -98,7 +98,7 @@ private:
                               : costs_[(std::size_t{truth} * cases_->n_classes()) + label];
     }
 
-    [[nodiscard]] double errors_saved(Vote vote, std::span<const Word> cover) const {
+    [[nodiscard]] double errors_saved(Vote vote, const Cover& cover) const {
         double saved = 0;
         for_each_case(cover, [&](std::size_t id) {
             if (costs_.empty() && (winners_[id] == vote.label) == (vote.amount > 0)) {
@@ -146,7 +146,7 @@ RuleSet voting_rules(const Tree& tree, const Table& table, const Targets& target
     });
 
     Writer writer(candidates);
-    candidates.for_each_cover(ids, team, [&](Index id, std::span<const Word> cover) {
+    candidates.for_each_cover(ids, team, [&](Index id, const Cover& cover) {
         const Vote vote = vote_of(candidates[id]);
         writer.add(id, cover, only(vote.label, vote.amount / votes_per_unit, n_classes));
     });

@@ -7,7 +7,7 @@
 
 namespace treewright::rules {
 
-void Writer::add(Index id, std::span<const Word> cover, std::span<const double> votes) {
+void Writer::add(Index id, const Cover& cover, std::span<const double> votes) {
     std::vector<Index> conditions = (*candidates_)[id].conditions;
     // By feature, so that the two ends of an interval are side by side.
     std::ranges::sort(conditions, {}, [&](Index each) {
@@ -30,20 +30,19 @@ std::vector<double> Writer::default_shares() const {
 
 RuleSet Writer::finish(const TreeShape& shape, std::span<const double> default_votes,
                        bool ordered) && {
-    add_node(uncovered_, 0, default_votes);
+    add_node(compact(uncovered_), 0, default_votes);
     return {shape, std::move(arrays_), ordered};
 }
 
-void Writer::add_node(std::span<const Word> cover, std::size_t n_tests,
-                      std::span<const double> votes) {
+void Writer::add_node(const Cover& cover, std::size_t n_tests, std::span<const double> votes) {
     const auto label = static_cast<Index>(std::ranges::max_element(votes) - votes.begin());
     const Tally tally = candidates_->cases().tally(cover, label);
     Node node{};
     node.weight = tally.weight;
     node.impurity = tally.weight > 0 ? tally.errors / tally.weight : 0;
     node.n_tests = static_cast<Index>(n_tests);
-    for (const Word word : cover) {
-        node.n_rows += std::popcount(word);
+    for (const Piece piece : cover) {
+        node.n_rows += std::popcount(piece.word);
     }
     for (Index each = 0; each < votes.size(); ++each) {
         if (votes[each] > 0) {
@@ -63,9 +62,9 @@ std::vector<double> shares_of(std::vector<double> weights) {
     return weights;
 }
 
-std::vector<double> leftover_shares(const Cases& cases, std::span<const Word> uncovered) {
-    std::vector<double> weights = cases.class_weights(uncovered);
-    const std::vector<double> overall = shares_of(cases.class_weights(cases.all()));
+std::vector<double> leftover_shares(const Cases& cases, const CaseSet& uncovered) {
+    std::vector<double> weights = cases.class_weights(compact(uncovered));
+    const std::vector<double> overall = shares_of(cases.class_weights());
     std::ranges::transform(weights, overall, weights.begin(), std::plus{});
     return shares_of(std::move(weights));
 }

@@ -15,7 +15,7 @@ public:
         : candidates_(&candidates), uncovered_(candidates.cases().all()) {}
 
     // `votes` has an entry for each class.
-    void add(Index id, std::span<const Word> cover, std::span<const double> votes);
+    void add(Index id, const Cover& cover, std::span<const double> votes);
 
     // The class shares of the cases that no rule covers, with one more case that is shared out
     // like all of them. That settles ties, and stands in if there are none.
@@ -24,7 +24,7 @@ public:
     RuleSet finish(const TreeShape& shape, std::span<const double> default_votes, bool ordered) &&;
 
 private:
-    void add_node(std::span<const Word> cover, std::size_t n_tests, std::span<const double> votes);
+    void add_node(const Cover& cover, std::size_t n_tests, std::span<const double> votes);
 
     const Candidates* candidates_;
     CaseSet uncovered_;
@@ -34,12 +34,6 @@ private:
 std::vector<double> shares_of(std::vector<double> weights);
 
 // The classes of `uncovered`, as in Writer::default_shares().
-std::vector<double> leftover_shares(const Cases& cases, std::span<const Word> uncovered);
-
-inline void remove_cases(CaseSet& set, std::span<const Word> removed) {
-    for (std::size_t at = 0; at < set.size(); ++at) {
-        set[at] &= ~removed[at];
-    }
-}
+std::vector<double> leftover_shares(const Cases& cases, const CaseSet& uncovered);
 
 }  // namespace treewright::rules
