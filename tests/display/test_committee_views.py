@@ -134,6 +134,8 @@ def test_what_cannot_apply_names_the_way_out(kind):
     for view in PICTURES:
         with pytest.raises(ValueError, match="export_rules" if "rules" in kind else "trial=0 to 2"):
             view(estimator)
+    with pytest.raises(ValueError, match="export_rules"):
+        estimator.explain(ROWS)
 
 
 @pytest.mark.parametrize("cells", [2**20, 40])

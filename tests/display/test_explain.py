@@ -93,6 +93,15 @@ def test_the_printed_test_is_true_of_the_row(value):
     assert (sign == "<=") == (value <= float(bound)) == (estimator.predict([[value]])[0] == 0)
 
 
+@pytest.mark.parametrize("name", ["", "two\nlines"])
+def test_a_name_is_quoted_only_in_the_text(name):
+    X = pd.DataFrame({name: [0, 1]})
+    row = tw.DecisionTreeRegressor().fit(X, [0, 2]).explain(X)[1]
+    assert row.contributions == {name: 1}
+    assert row.steps[0].feature == name
+    assert f"{name!r} = 1, which" in str(row)
+
+
 def test_a_float32_prints_as_it_was_written():
     X = np.float32([[0.1], [0.7]])
     assert "x0 = 0.1, which" in str(tw.DecisionTreeRegressor().fit(X, [0, 1]).explain(X))

@@ -11,6 +11,7 @@ from sklearn import tree as sk
 from sklearn.base import clone, is_classifier
 
 import treewright as tw
+from built_committees import random_classifier
 from built_trees import Rule, Split, build
 from treewright.schema import ColumnType
 
@@ -132,3 +133,17 @@ def test_three_branches_are_refused():
     ours = build([Split([Rule(0, 0.0)], 2, n_branches=3), 0.0, 1.0, 2.0], ColumnType())
     with pytest.raises(ValueError, match="more than two branches"):
         tw.to_sklearn(ours)
+
+
+@pytest.mark.parametrize(
+    ("kind", "size", "cause"),
+    [
+        ("tree", 1, "shares missing values out"),
+        ("tree", 4, "more than two branches"),
+        ("ordered rules", 1, "rule set or boosted"),
+        ("boosted trees", 1, "rule set or boosted"),
+    ],
+)
+def test_a_model_that_adds_up_votes_is_refused(kind, size, cause):
+    with pytest.raises(ValueError, match=f"{cause}.*Fit a CART tree"):
+        tw.to_sklearn(random_classifier(kind, 0, size=size))

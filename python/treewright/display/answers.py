@@ -8,11 +8,13 @@ from itertools import accumulate, pairwise, repeat
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from treewright.display.describe import Style
 from treewright.display.options import checked_list
 from treewright.display.outline import Nodes
 from treewright.display.thresholds import Texts, decimals_for, number_form, trimmed
+from treewright.display.trials import tables_of
 from treewright.model import Model
 from treewright.sample import Floats
 
@@ -42,7 +44,7 @@ def percent(share: float) -> str:
 
 
 class Answers:
-    """Words the predictions of a model.
+    """Words the predictions of a model that has one tree or rule set.
 
     `class_names` replaces the labels of a classifier with one output. True means y[0], y[1], ...
 
@@ -57,6 +59,7 @@ class Answers:
     def __init__(self, model: Model, class_names: Any, style: Style) -> None:
         self.model = model
         self.style = style
+        (self._table,) = tables_of(model)
         labels = [list(each) for each in model.classes]
         if isinstance(class_names, bool | np.bool_):
             labels = (
@@ -93,22 +96,27 @@ class Answers:
         return trimmed(format(weight, form)).removesuffix(".0")
 
     def _by_node(self, entries: Floats) -> Floats:
-        """The sum of each node's run of the tree's values."""
-        return np.bincount(self._owners, entries, self.model.tree.n_nodes).astype(np.float64)
+        """The sum of each node's run of values."""
+        return np.bincount(self.owners, entries, self._table.n_nodes).astype(np.float64)
 
     @cached_property
-    def _owners(self) -> Nodes:
-        return np.repeat(np.arange(self.model.tree.n_nodes), self.model.tree.nodes["n_values"])
+    def owners(self) -> Nodes:
+        """The node or rule that each stored value belongs to."""
+        return np.repeat(np.arange(self._table.n_nodes), self._table.nodes["n_values"])
+
+    def shares_of(self, classes: NDArray[Any]) -> Floats:
+        """Each node's value for a class of its own, for each output."""
+        table, chosen = self._table, classes[self.owners]
+        shares = [
+            self._by_node(table.values * (table.value_columns == columns.start + chosen[:, output]))
+            for output, columns in enumerate(self.columns)
+        ]
+        return np.column_stack(shares)
 
     @cached_property
     def confidences(self) -> Floats:
         """The share of its predicted class at each node of a classifier, for each output."""
-        tree, chosen = self.model.tree, self.model.node_classes[self._owners]
-        shares = [
-            self._by_node(tree.values * (tree.value_columns == columns.start + chosen[:, output]))
-            for output, columns in enumerate(self.columns)
-        ]
-        return np.column_stack(shares)
+        return self.shares_of(self.model.node_classes)
 
     @cached_property
     def value_range(self) -> tuple[Floats, Floats]:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from treewright.display.answers import Answers, percent
 from treewright.display.describe import Describer, Style
@@ -66,6 +68,18 @@ class Boxes:
         has_own_names = options.feature_names is None and self.describer.has_names
         self._tidy = tidy or has_own_names or model.tree.blends
 
+    @cached_property
+    def asks(self) -> NDArray[np.bool_]:
+        """Whether each node's box has a test to pass or fail. If not, its branches have the tests.
+
+        Beside splits with a branch for each level, a split between two levels reads as they do.
+        """
+        tree, n_branches = self.model.tree, self.outline.n_branches
+        asks: NDArray[np.bool_] = n_branches == 2
+        if tree.blends or n_branches.max() > 2:
+            asks &= self.model.view.split_kind == 0
+        return asks
+
     def _names_class(self) -> bool:
         """Whether boxes end with a class. With nothing named, they are just scikit-learn's."""
         classes, given = self.model.classes, self.options.class_names
@@ -115,13 +129,12 @@ class Boxes:
     def _questions(self, nodes: Nodes) -> Any:
         """The names, tests and stand-ins of the boxes."""
         parts = np.full((3, len(nodes)), "", object)
-        n_branches = self.outline.n_branches[nodes]
-        splits = np.flatnonzero(n_branches)
+        splits = np.flatnonzero(self.outline.n_branches[nodes])
         first = self.describer.branches(nodes[splits] + 1)
         parts[0, splits], parts[1, splits] = first.names, first.tests
         for at, stand_ins in first.stand_ins.items():
             parts[2, splits[at]] = "if missing: " + "\nelse: ".join(stand_ins)
-        parts[1:, n_branches != 2] = ""
+        parts[1:, ~self.asks[nodes]] = ""
         return parts
 
     def edge_labels(self, nodes: Nodes) -> list[str]:
@@ -130,8 +143,8 @@ class Boxes:
         labels = np.array(["", "or missing"], object)[branches.takes_missing * 1]
         for at in branches.stand_ins:
             labels[at] = labels[at] and "or all missing"
-        is_multiway = self.outline.n_branches[self.outline.parent[nodes]] != 2
-        labels[is_multiway] = (branches.tests + branches.endings())[is_multiway]
+        has_test = ~self.asks[self.outline.parent[nodes]]
+        labels[has_test] = (branches.tests + branches.endings())[has_test]
         return list(labels)
 
     def _values(self, nodes: Nodes) -> list[str]:

@@ -140,7 +140,7 @@ def _edges(boxes: Boxes, nodes: Nodes, rotate: bool, names_sides: bool) -> list[
     """The attributes of the edge to each node, in brackets if there are any."""
     outline = boxes.outline
     edges = [text and f"label={_quoted(text)}" for text in boxes.edge_labels(nodes)]
-    if names_sides and outline.n_branches[0] == 2:
+    if names_sides and boxes.asks[0]:
         first, second = np.flatnonzero(outline.parent[nodes] == 0).tolist()
         angle = -45 if rotate else 45
         for at, turn, side in (first, angle, "True"), (second, -angle, "False"):

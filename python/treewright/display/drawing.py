@@ -193,7 +193,7 @@ class Drawing:
         if not node:
             return []
         x0, y0, x1, y1 = self._ends(node)
-        if not outline.parent[node] and outline.n_branches[0] == 2:
+        if not outline.parent[node] and self._boxes.asks[0]:
             half = self._faces.size(0, True, self._form).width / 2 + 0.1
             text, side, sign = ("True  ", "right", -1) if node == 1 else ("  False", "left", 1)
             x = x0 + sign * max(abs(x1 - x0) / 2, half)

@@ -16,6 +16,7 @@ from treewright.bridge import core_table
 from treewright.display.answers import Answers, per_output, percent
 from treewright.display.describe import IS_MISSING, Describer, Style
 from treewright.display.own_values import OwnValues
+from treewright.display.thresholds import Texts
 from treewright.display.walks import Moves, Walks
 from treewright.model import Model
 from treewright.sample import Floats
@@ -90,7 +91,7 @@ class Explanation(Sequence[RowExplanation]):
         self._model = model
         self._own = OwnValues(model, X, estimator_name)
         self._n_threads = n_threads
-        style = Style(unnamed="x{}")
+        style = Style()
         self._describer = Describer(model, None, style)
         self._answers = Answers(model, None, style)
         self._walks = Walks(model, self._own, self._describer.outline, n_threads)
@@ -106,8 +107,12 @@ class Explanation(Sequence[RowExplanation]):
     @property
     def feature_names(self) -> list[str]:
         """The names along the second axis of `contributions`."""
+        return self._names.tolist()  # type: ignore[no-any-return]
+
+    @cached_property
+    def _names(self) -> Texts:
         schema = self._model.schema
-        return list(schema.names or (f"x{index}" for index in range(schema.n_features)))
+        return np.array(schema.names or [f"x{index}" for index in range(schema.n_features)], object)
 
     @cached_property
     def baseline(self) -> Floats:
@@ -183,11 +188,11 @@ class Explanation(Sequence[RowExplanation]):
             ]
         tests[undecided] = reasons
         splits = tree.first_test[moves.nodes].astype(np.intp)
-        replaced = describer.names(tree.tests["feature"][splits])
+        replaced = self._names[tree.tests["feature"][splits]]
         replaced[moves.test_ids == splits] = None
         return {
             "node": moves.nodes,
-            "feature": describer.names(features),
+            "feature": self._names[features],
             "value": values,
             "test": tests,
             "stands_in_for": replaced,
@@ -258,12 +263,13 @@ class Explanation(Sequence[RowExplanation]):
 
 
 def _line(step: Step, value: str | None, is_decided: bool) -> str:
+    shown = Style().text
     if value is None:
-        return f"{step.feature} {step.test}"
+        return f"{shown(step.feature)} {step.test}"
     verb = "" if step.test.startswith("is ") else "is "
-    line = f"{step.feature} = {value}, which {verb}{step.test}"
-    if step.stands_in_for:
-        return f"{line} (standing in for {step.stands_in_for})"
+    line = f"{shown(step.feature)} = {value}, which {verb}{step.test}"
+    if step.stands_in_for is not None:
+        return f"{line} (standing in for {shown(step.stands_in_for)})"
     return (
         f"{line} (for {percent(step.share)} of the row)" if is_decided and step.share < 1 else line
     )

@@ -105,11 +105,10 @@ def _answers(answers: Answers) -> dict[str, Any]:
             "palette": palette.colours,
             "colour": model.node_classes[:, 0].tolist(),
         }
-    owners = np.repeat(nodes, tree.nodes["n_values"])
     positions = palette.positions(nodes)
     ends = zip(*answers.value_range, answers.value_forms, strict=True)
     return data | {
-        "share": positions[owners, tree.value_columns].round(3).tolist(),
+        "share": positions[answers.owners, tree.value_columns].round(3).tolist(),
         "palette": [on_scale(step / (_SCALE_STEPS - 1)) for step in range(_SCALE_STEPS)],
         "colour": (positions[:, 0] * (_SCALE_STEPS - 1)).round().astype(int).tolist(),
         "ranges": [f"{low:{form}} to {high:{form}}" for low, high, form in ends],

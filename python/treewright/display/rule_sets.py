@@ -24,21 +24,20 @@ class RuleSetView:
         assert isinstance(describer.table, _core.RuleSet)
         self._describer, self._answers, self._rules = describer, answers, describer.table
         # A rule that decides alone gives what predict does. Votes meet the costs only in their sum.
-        costs = answers.model.costs if self._rules.ordered else None
-        self.classes = self._rules.best_classes(costs)[:, 0]
+        self.classes = self._rules.best_classes(answers.model.costs)[:, 0]
+        if not self._rules.ordered:
+            self.classes[:-1] = self._rules.best_classes(None)[:-1, 0]
 
     def columns(self) -> dict[str, list[Any]]:
         """What `export_rules` gives as records."""
         rules, labels = self._rules, self._answers.labels[0]
-        owners = np.repeat(np.arange(rules.n_nodes), rules.nodes["n_values"])
-        own_votes = rules.values * (rules.value_columns == self.classes[owners])
         return {
             "rule": [*self._conditions(), "otherwise"],
             "prediction": [labels[index] for index in self.classes.tolist()],
             "n_rows": rules.nodes["n_rows"].tolist(),
             "weight": rules.nodes["weight"].tolist(),
             "error": rules.nodes["impurity"].tolist(),
-            "confidence": np.bincount(owners, own_votes).tolist(),
+            "confidence": self._answers.shares_of(self.classes[:, None])[:, 0].tolist(),
         }
 
     def text(self) -> str:
