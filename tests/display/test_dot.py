@@ -98,10 +98,10 @@ def test_missing_routes_and_many_branches_are_on_the_edges():
         ["in {a} (if missing: f1 > 2.5)"],
         ["in {b} (if missing: f1 <= 2.5)"],
         ["in {c, d} (if missing: never by f1, else here)"],
-        [],
-        ["or missing"],
+        ["in {c}"],
+        ["in {d} or missing"],
     ]
-    assert [boxes(graph)[node][0] for node in (0, 3)] == ["f0", "f0 in {c}"]
+    assert [boxes(graph)[node][0] for node in (0, 3)] == ["f0", "f0"]
 
 
 def test_surrogates_are_in_the_box():

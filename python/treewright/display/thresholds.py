@@ -13,7 +13,7 @@ from treewright import moments
 from treewright.sample import Floats
 
 # How far a threshold may be from the number that it stands for, relative to that number. Growth
-# nudges a midpoint by up to 2^-22, and scikit-learn's midpoints are of float32 values.
+# nudges a midpoint by up to 2^-22. scikit-learn's, of float32 values, need only half as much room.
 _NOISE = 2.0**-21
 # A midpoint of values of opposite signs has their noise, which is large beside itself. This much of
 # it is safe to drop, as scikit-learn parts no values closer than twice the second figure.
@@ -73,7 +73,7 @@ def imported_gaps(tests: NDArray[Any], values: Floats | None = None) -> Gaps:
     threshold = tests["threshold"]
     with np.errstate(over="ignore", invalid="ignore"):
         single = threshold.astype(np.float32).astype(np.float64)  # the float32 below
-        slack = np.minimum(_slack(threshold), _MOST_IMPORTED_SLACK)
+        slack = np.minimum(_slack(threshold, _NOISE / 2), _MOST_IMPORTED_SLACK)
         least = np.fmin(threshold - slack, single - (threshold - single))
         beyond = np.maximum(threshold + slack, np.nextafter(threshold, np.inf))
     gaps = Gaps(single, *_narrowed(threshold, least, beyond, values))
@@ -81,11 +81,11 @@ def imported_gaps(tests: NDArray[Any], values: Floats | None = None) -> Gaps:
     return gaps._replace(centre=number_texts(gaps, 0).astype(np.float64) + 0.0)
 
 
-def _slack(threshold: Floats) -> Floats:
+def _slack(threshold: Floats, noise: float) -> Floats:
     """The room around a threshold with unknown neighbours. A zero moved by under a float32."""
     size = np.abs(threshold)
     cancelled = np.minimum(_CANCELLED_NOISE * size, _LEAST_HALF_GAP)
-    slack: Floats = np.maximum(_NOISE * size, cancelled) + 2.0**-149
+    slack: Floats = np.maximum(noise * size, cancelled) + 2.0**-149
     return slack
 
 
@@ -107,7 +107,7 @@ def midpoint_gaps(tests: NDArray[Any], values: Floats | None = None) -> Gaps:
     """For thresholds that lie between two training values."""
     threshold, low, high = tests["threshold"], tests["low"], tests["high"]
     with np.errstate(over="ignore", invalid="ignore"):
-        slack, known = _slack(threshold), np.isfinite(low) & np.isfinite(high)
+        slack, known = _slack(threshold, _NOISE), np.isfinite(low) & np.isfinite(high)
         least = np.where(known, low, np.fmax(low, threshold - slack))
         beyond = np.where(known, high, np.fmin(high, threshold + slack))
         least, beyond = _narrowed(threshold, least, beyond, values)
