@@ -20,9 +20,8 @@ from treewright.display.outline import Nodes, Outline
 from treewright.display.thresholds import (
     Gaps,
     Texts,
-    exact_gaps,
+    grown_gaps,
     imported_gaps,
-    midpoint_gaps,
     moment_text,
     number_texts,
     trimmed,
@@ -185,9 +184,9 @@ class Describer:
         return texts[positions]
 
     def _gaps(self, tests: NDArray[Any], values: Floats | None) -> Gaps:
-        if self.model.committee is not None:  # C4.5 and C5.0 cut on a training value
-            return exact_gaps(tests, values)
-        return (imported_gaps if self.model.schema.ranges is None else midpoint_gaps)(tests, values)
+        if self.model.schema.ranges is None:
+            return imported_gaps(tests, values)
+        return grown_gaps(tests, values, is_in_rule=isinstance(self.table, _core.RuleSet))
 
     def tests(self, test_ids: Nodes, branches: Nodes, values: Floats | None = None) -> Texts:
         """The values that each test sends down its branch, as in "<= 2.50"; empty if none."""

@@ -54,8 +54,24 @@ def _all_as_written(values: Floats) -> Floats:
     return np.array(list(map(as_written, distinct.tolist())), np.float64)[positions]
 
 
-def exact_gaps(tests: NDArray[Any], values: Floats | None = None) -> Gaps:
-    """For thresholds that are training values, and so print as those and nothing near them."""
+def grown_gaps(tests: NDArray[Any], values: Floats | None, is_in_rule: bool) -> Gaps:
+    """The room around each of our own thresholds, where it is true also of its entry of `values`."""
+    gaps = _midpoint_gaps(tests, values)
+    if is_in_rule:  # which covers more rows than its split saw, and some may lie in the gap
+        size = np.fmax(np.abs(tests["low"]), np.abs(tests["high"]))
+        noise = _NOISE * np.where(np.isfinite(size), size, np.abs(gaps.centre))
+        with np.errstate(over="ignore", invalid="ignore"):
+            np.fmax(gaps.least, gaps.centre - noise / 4, out=gaps.least)
+            np.fmin(gaps.beyond, gaps.centre + noise / 2, out=gaps.beyond)
+    at = np.flatnonzero(tests["threshold"] == tests["low"])
+    exact = _exact_gaps(tests[at], None if values is None else values[at])
+    for column, entries in zip(gaps, exact, strict=True):
+        column[at] = entries
+    return gaps
+
+
+def _exact_gaps(tests: NDArray[Any], values: Floats | None) -> Gaps:
+    """For thresholds that are training values, as C4.5's are, and print as nothing else."""
     threshold = tests["threshold"]
     centre = _all_as_written(threshold)
     if values is not None:
@@ -65,7 +81,7 @@ def exact_gaps(tests: NDArray[Any], values: Floats | None = None) -> Gaps:
         return Gaps(centre, centre, np.nextafter(centre, np.inf))
 
 
-def imported_gaps(tests: NDArray[Any], values: Floats | None = None) -> Gaps:
+def imported_gaps(tests: NDArray[Any], values: Floats | None) -> Gaps:
     """For scikit-learn's thresholds, which importing moved to halfway between two float32 values.
 
     Each centre is the shortest decimal that the threshold may have stood for.
@@ -103,7 +119,7 @@ def _narrowed(
     return least, np.where((single == beyond) & (lowest > threshold), lowest, beyond)
 
 
-def midpoint_gaps(tests: NDArray[Any], values: Floats | None = None) -> Gaps:
+def _midpoint_gaps(tests: NDArray[Any], values: Floats | None) -> Gaps:
     """For thresholds that lie between two training values."""
     threshold, low, high = tests["threshold"], tests["low"], tests["high"]
     with np.errstate(over="ignore", invalid="ignore"):
