@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "treewright/data/range.hpp"
 #include "treewright/data/table.hpp"
 #include "treewright/data/targets.hpp"
 #include "treewright/predict/predictor.hpp"
@@ -86,10 +87,14 @@ private:
     mutable std::unique_ptr<Predictor> predictor_;
 };
 
+// For each feature its least value, its greatest, and 1 if all were integers.
+py::array_t<double> array_of(const std::vector<Range>& ranges);
+
 void bind_data(py::module_& module);
 void bind_tree(py::module_& module);
 void bind_committee(py::module_& module);
 void bind_growing(py::module_& module);
 void bind_pruning(py::module_& module);
+void bind_quinlan(py::module_& module);
 
 }  // namespace treewright::bindings

@@ -10,20 +10,24 @@ namespace {
 using Rows = const Borrowed<Table>&;
 using Answers = const Borrowed<Targets>&;
 
-// The tree, and for each feature its least value, its greatest, and 1 if all were integers.
 py::tuple to_python(Grown grown) {
+    return py::make_tuple(std::make_unique<HeldTree>(std::move(grown.tree)),
+                          array_of(grown.ranges));
+}
+
+}  // namespace
+
+py::array_t<double> array_of(const std::vector<Range>& ranges) {
     constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
-    py::array_t<double> ranges({grown.ranges.size(), std::size_t{3}});
-    double* out = ranges.mutable_data();
-    for (const Range& range : grown.ranges) {
+    py::array_t<double> array({ranges.size(), std::size_t{3}});
+    double* out = array.mutable_data();
+    for (const Range& range : ranges) {
         *out++ = range.empty() ? unknown : range.minimum;
         *out++ = range.empty() ? unknown : range.maximum;
         *out++ = range.empty() ? unknown : static_cast<double>(range.integral);
     }
-    return py::make_tuple(std::make_unique<HeldTree>(std::move(grown.tree)), ranges);
+    return array;
 }
-
-}  // namespace
 
 void bind_growing(py::module_& module) {
     module.attr("UNLIMITED") = unlimited;

@@ -16,6 +16,8 @@ from treewright.estimators.cart import (
     ExtraTreeRegressor,
 )
 from treewright.estimators.cross_validated import DecisionTreeClassifierCV, DecisionTreeRegressorCV
+from treewright.estimators.quinlan import C45Classifier, C50Classifier
+from treewright.estimators.quinlan_id3 import ID3Classifier
 from treewright.export import export_c, export_python, export_sql
 from treewright.model_file import load, save
 from treewright.sklearn_trees.exporting import to_sklearn
@@ -28,12 +30,15 @@ __version__ = "0.1.0"
 
 __all__ = [
     "BaseDecisionTree",
+    "C45Classifier",
+    "C50Classifier",
     "DecisionTreeClassifier",
     "DecisionTreeClassifierCV",
     "DecisionTreeRegressor",
     "DecisionTreeRegressorCV",
     "ExtraTreeClassifier",
     "ExtraTreeRegressor",
+    "ID3Classifier",
     "export_c",
     "export_graphviz",
     "export_html",

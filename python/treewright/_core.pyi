@@ -175,6 +175,31 @@ class Sequence:
         scales: NDArray[np.float64] | None,
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
 
+class Method:
+    id3: ClassVar[Method]
+    c45: ClassVar[Method]
+    c50: ClassVar[Method]
+
+class QuinlanOptions:
+    method: Method
+    categories: list[int]
+    min_cases: float
+    groups_levels: bool
+    prunes: bool
+    confidence: float
+    raises: bool
+    prunes_globally: bool
+    costs: list[float]
+    rules: bool
+    trials: int
+    n_threads: int
+    tuning: Tuning
+
+def fit_quinlan(
+    table: Table, by_row: Table, targets: Targets, options: QuinlanOptions
+) -> tuple[list[Tree | RuleSet], NDArray[np.float64]]: ...
+def prune_by_reduced_error(tree: Tree, table: Table, targets: Targets) -> Tree: ...
+
 UNLIMITED: int
 TIE_TOLERANCE: float
 NODE_DTYPE: np.dtype[Any]

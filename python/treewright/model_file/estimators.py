@@ -14,7 +14,7 @@ from sklearn.base import is_classifier
 from sklearn.utils._param_validation import InvalidParameterError, validate_parameter_constraints
 
 from treewright.atomic import write_atomically
-from treewright.estimators import cart, cross_validated
+from treewright.estimators import cart, cross_validated, quinlan, quinlan_id3
 from treewright.estimators.base import BaseDecisionTree
 from treewright.fitted import estimator_of
 from treewright.model_file import document, values
@@ -37,6 +37,9 @@ _CLASSES: dict[str, type[BaseDecisionTree]] = {
     "ExtraTreeRegressor": cart.ExtraTreeRegressor,
     "DecisionTreeClassifierCV": cross_validated.DecisionTreeClassifierCV,
     "DecisionTreeRegressorCV": cross_validated.DecisionTreeRegressorCV,
+    "ID3Classifier": quinlan_id3.ID3Classifier,
+    "C45Classifier": quinlan.C45Classifier,
+    "C50Classifier": quinlan.C50Classifier,
 }
 _NAMES = {kind: name for name, kind in _CLASSES.items()}
 _TABLE = dict.fromkeys(("alpha", "cp", "n_leaves", "train_error", "error", "se"), "float64") | {

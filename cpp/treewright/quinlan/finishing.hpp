@@ -1,0 +1,24 @@
+// Changes to a finished tree.
+#pragma once
+
+#include <span>
+
+#include "treewright/data/table.hpp"
+#include "treewright/data/targets.hpp"
+#include "treewright/parallel.hpp"
+#include "treewright/prune/risk.hpp"
+
+namespace treewright::quinlan {
+
+// C4.5's thresholds: each is lowered to the greatest value in `rows` that does not exceed it.
+Tree on_training_values(const Tree& tree, const Table& table, std::span<const Index> rows,
+                        Team team);
+
+// C5.0's last pass: cuts the weakest links while the training error stays within a standard error.
+Tree prune_globally(const Tree& tree, const Loss& loss);
+
+// The smallest subtree with the fewest errors on a test sample. A row that a split cannot place
+// counts in every branch by its share. A label after the tree's last class is always an error.
+Tree prune_by_reduced_error(const Tree& tree, const Table& table, const Targets& targets);
+
+}  // namespace treewright::quinlan

@@ -1,0 +1,192 @@
+#include "treewright/quinlan/level_splits.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+#include <tuple>
+
+#include "treewright/deviance.hpp"
+#include "treewright/quinlan/cases.hpp"
+#include "treewright/quinlan/tune.hpp"
+
+namespace treewright::quinlan {
+namespace {
+
+constexpr std::size_t max_groups = 64;  // merging pair by pair takes cubic time
+constexpr double never = std::numeric_limits<double>::infinity();
+
+}  // namespace
+
+void LevelSplits::search(const NodeView& node, const Ordered& order, const double* bins,
+                         Offer& offer) {
+    add_items(node, order.missing(), bins);
+    tally_.move_to(counts_);
+    unplaced_ = counts_.total();
+
+    offer.routes.clear();
+    for_each_run(order.present(), [&](std::size_t begin, std::size_t size) {
+        const auto level = static_cast<Index>(offer.routes.size());
+        storage_.resize(std::max<std::size_t>(storage_.size(), level + 1));
+        add_items(node, order.present().subspan(begin, size), bins);
+        close(storage_[level]);
+        offer.routes.push_back({item_of(order.entries[begin]), level});
+    });
+    groups_ = std::span(storage_).first(offer.routes.size());
+    for (const Group& group : groups_) {
+        tally_.add(group.counts);
+    }
+    tally_.move_to(counts_);
+    placed_risk_ = unplaced_ > 0 ? information_(counts_.weights) : node.summary->totals.risk;
+
+    if (options_->groups_levels && groups_.size() > 2) {
+        group_levels(offer);
+    } else if (measure(0, offer)) {
+        offer.n_branches = static_cast<Index>(groups_.size());
+    }
+}
+
+void LevelSplits::add_items(const NodeView& node, std::span<const Entry> entries,
+                            const double* bins) {
+    for (const Entry entry : entries) {
+        const Index item = item_of(entry);
+        if (bins == nullptr) {
+            tally_.add(node.rows.label[item], node.rows.weight_at(item));
+            continue;
+        }
+        const double* sums = bins + (item * node.n_lanes()) + node.objective->first_column_lane();
+        for (Index column = 0; column < node.summary->n_columns(); ++column) {
+            if (sums[column] > 0) {
+                tally_.add(column, sums[column]);
+            }
+        }
+    }
+}
+
+// Makes the group what has been tallied.
+void LevelSplits::close(Group& group) {
+    tally_.move_to(group.counts);
+    group.weight = group.counts.total();
+    group.risk = information_(group.counts.weights);
+}
+
+double LevelSplits::risk_of_union(const Group& one, const Group& other) {
+    tally_.add(one.counts);
+    tally_.add(other.counts);
+    tally_.move_to(counts_);
+    return information_(counts_.weights);
+}
+
+// Scores a branch for each group, unless fewer than two have enough cases.
+bool LevelSplits::measure(double naming_cost, Offer& offer) {
+    weights_.assign(1, unplaced_);
+    double risk = 0;
+    std::size_t n_large = 0;
+    for (const Group& group : groups_) {
+        if (group.weight > 0) {
+            weights_.push_back(group.weight);
+            risk += group.risk;
+            n_large += clearly_exceeds(options_->min_cases, group.weight) ? 0 : 1;
+        }
+    }
+    if (n_large < 2) {
+        return false;
+    }
+    offer.gain = placed_risk_ - risk - naming_cost;
+    offer.information = information_(weights_);
+    return true;
+}
+
+// Brings the levels down to max_groups, in order of their commonest class and then of its share.
+void LevelSplits::bundle_levels() {
+    constexpr double steps = 0x1p20;  // shares that differ by rounding sort as equal
+    std::vector<std::tuple<Index, double, Index>> order;
+    for (Index level = 0; level < groups_.size(); ++level) {
+        const auto& [classes, weights] = groups_[level].counts;
+        const Index commonest = heaviest_of(weights);
+        const double share = std::round(steps * weights[commonest] / groups_[level].weight);
+        order.emplace_back(classes[commonest], share, level);
+    }
+    std::ranges::sort(order);
+    std::vector<Group> bundles(max_groups);
+    for (std::size_t bundle = 0, at = 0; bundle < max_groups; ++bundle) {
+        for (; at < order.size() * (bundle + 1) / max_groups; ++at) {
+            const Index level = std::get<2>(order[at]);
+            tally_.add(groups_[level].counts);
+            group_of_[level] = static_cast<Index>(bundle);
+        }
+        close(bundles[bundle]);
+    }
+    groups_ = groups_.first(max_groups);
+    std::ranges::move(bundles, groups_.begin());
+}
+
+// Merges the two groups that lose the least information, again and again, and offers the stage
+// with the best gain ratio.
+void LevelSplits::group_levels(Offer& offer) {
+    group_of_.resize(groups_.size());
+    std::iota(group_of_.begin(), group_of_.end(), 0);
+    if (groups_.size() > max_groups) {
+        bundle_levels();
+    }
+    const std::size_t size = groups_.size();
+    losses_.assign(size * size, never);
+    const auto price = [&](std::size_t one, std::size_t other) {
+        const Group& a = groups_[one];
+        const Group& b = groups_[other];
+        losses_[(std::min(one, other) * size) + std::max(one, other)] =
+            one != other && a.weight > 0 && b.weight > 0 ? risk_of_union(a, b) - a.risk - b.risk
+                                                         : never;
+    };
+    for (std::size_t one = 0; one < size; ++one) {
+        for (std::size_t other = 0; other < one; ++other) {
+            price(one, other);
+        }
+    }
+
+    std::vector<Index> host(size);  // the group that each first group is now in
+    std::iota(host.begin(), host.end(), 0);
+    std::vector<Index> best_host;
+    const double tolerance = tie_tolerance * placed_risk_;
+    for (auto n_groups = static_cast<Index>(size);; --n_groups) {
+        // Among many ways to group the levels, one gains something by chance.
+        const double naming_cost = tune("GROUP", 0.25) * static_cast<double>(group_of_.size() - 2) *
+                                   log_ratio(n_groups, 1);
+        if (Offer stage; measure(naming_cost, stage) && stage.gain > tolerance &&
+                         (best_host.empty() || (stage.gain + tolerance) * offer.information >=
+                                                   offer.gain * stage.information)) {
+            offer.gain = stage.gain;
+            offer.information = stage.information;
+            offer.n_branches = n_groups;
+            best_host = host;
+        }
+        if (n_groups == 2) {
+            break;
+        }
+        const double least = std::ranges::min(losses_) + tolerance;
+        const auto pair = static_cast<std::size_t>(
+            std::ranges::find_if(losses_, [&](double loss) { return loss <= least; }) -
+            losses_.begin());
+        const auto kept = static_cast<Index>(pair / size);
+        const auto gone = static_cast<Index>(pair % size);
+        tally_.add(groups_[kept].counts);
+        tally_.add(groups_[gone].counts);
+        close(groups_[kept]);
+        groups_[gone].weight = 0;
+        std::ranges::replace(host, gone, kept);
+        for (std::size_t other = 0; other < size; ++other) {
+            price(kept, other);
+            price(gone, other);
+        }
+    }
+    if (best_host.empty()) {
+        return;
+    }
+    for (Index group = 0, n_branches = 0; group < size; ++group) {  // a host precedes its guests
+        best_host[group] = best_host[group] == group ? n_branches++ : best_host[best_host[group]];
+    }
+    for (std::size_t level = 0; level < group_of_.size(); ++level) {
+        offer.routes[level].branch = best_host[group_of_[level]];
+    }
+}
+
+}  // namespace treewright::quinlan

@@ -1,0 +1,248 @@
+#include "treewright/quinlan/pessimistic.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+namespace treewright::quinlan {
+namespace {
+
+constexpr double leeway = 0.1;  // the errors that a simpler tree may add
+
+// Raising brings a split cases that it never saw. Each new level gets a branch, after the others.
+void add_levels(Fork& fork, std::span<const double> values) {
+    std::vector<Index> fresh;
+    for (const double value : values) {
+        if (!std::isnan(value) && !branch_of(fork.test, fork.levels, value)) {
+            fresh.push_back(static_cast<Index>(value));
+        }
+    }
+    std::ranges::sort(fresh);
+    fresh.erase(std::unique(fresh.begin(), fresh.end()), fresh.end());
+    for (const Index level : fresh) {
+        fork.levels.push_back({level, fork.n_branches++});
+    }
+    std::ranges::sort(fork.levels, {}, &LevelRoute::level);
+}
+
+// They may also lie nearer to its threshold.
+void narrow_gap(Test& test, std::span<const double> values) {
+    for (const double value : values) {
+        test.low = value <= test.threshold && value > test.low ? value + 0.0 : test.low;
+        test.high = value > test.threshold && value < test.high ? value + 0.0 : test.high;
+    }
+}
+
+// The cases whose branches are wanted.
+template <class Wanted>
+Cases select(const Cases& cases, std::span<const Index> branches, const Wanted& is_wanted) {
+    Cases chosen;
+    for (Index at = 0; at < cases.size(); ++at) {
+        if (is_wanted(branches[at])) {
+            chosen.rows.push_back(cases.rows[at]);
+            if (!cases.weights.empty()) {
+                chosen.weights.push_back(cases.weights[at]);
+            }
+        }
+    }
+    return chosen;
+}
+
+// A split's cases are needed again after its children are pruned, but to keep them at every depth
+// could take quadratic memory. So the heaviest child, which comes last, hands its cases back.
+class Pruner {
+public:
+    Pruner(const Task& task, std::deque<Draft>& nodes)
+        : task_(&task), nodes_(&nodes), tally_(task.n_classes()) {}
+
+    void prune(Draft& root, Cases cases) {
+        cases_ = std::move(cases);
+        enter(root);
+        while (!path_.empty()) {
+            Visit& visit = path_.back();
+            if (!visit.division.done()) {
+                Draft& child = *visit.node->children[visit.division.next_branch()];
+                cases_ = visit.division.take_next();
+                enter(child);
+                continue;
+            }
+            Visit last = std::move(visit);
+            path_.pop_back();
+            if (leave(last)) {
+                enter(*last.node);
+            }
+        }
+    }
+
+private:
+    struct Visit {
+        Draft* node;
+        Division division;
+        Cases lighter;  // the placed cases of all branches but the heaviest
+        bool is_weighted;
+    };
+
+    [[nodiscard]] double as_leaf(const Counts& counts) const {
+        const double errors = task_->mistakes(counts);
+        return errors + task_->limit.extra_errors(counts.total(), errors);
+    }
+
+    void tally(const Cases& cases, Counts& counts) {
+        for (Index at = 0; at < cases.size(); ++at) {
+            tally_.add(task_->targets->labels[cases.rows[at]], cases.weight(at));
+        }
+        tally_.move_to(counts);
+    }
+
+    [[nodiscard]] bool opens_levels(const Fork& fork) const {
+        return !fork.levels.empty() && !task_->options->groups_levels;
+    }
+
+    // Gives the node the current cases. Only a split that has to be pruned takes them away.
+    void enter(Draft& node) {
+        const double before = node.counts.total();
+        const double now = cases_.total();
+        const bool has_changed = node.n_rows != cases_.size() || clearly_exceeds(before, now) ||
+                                 clearly_exceeds(now, before);
+        if (has_changed) {
+            tally(cases_, node.counts);
+            node.n_rows = cases_.size();
+        } else if (node.estimate) {
+            return;
+        }
+        if (node.is_leaf()) {
+            node.estimate = as_leaf(node.counts);
+            return;
+        }
+        Fork& fork = node.fork;
+        const auto values = cases_.values(*task_->table, fork.test.feature);
+        if (has_changed && opens_levels(fork)) {
+            add_levels(fork, values);
+            while (node.children.size() < fork.n_branches) {
+                node.children.push_back(&nodes_->emplace_back());
+            }
+        } else if (has_changed && fork.levels.empty()) {
+            narrow_gap(fork.test, values);
+        }
+        const auto branches = fork.route(values);
+        Division division(cases_, branches, fork.n_branches);
+        fork.test.saw_missing = division.unplaced().size() > 0 ? 1 : 0;
+        Cases lighter = select(cases_, branches, [&](Index branch) {
+            return branch != division.heaviest() && branch != fork.n_branches;
+        });
+        path_.push_back({&node, std::move(division), std::move(lighter), !cases_.weights.empty()});
+    }
+
+    // Makes the current cases the split's again, and returns what its heaviest branch lacks.
+    Cases take_back(Visit& visit) {
+        const Fork& fork = visit.node->fork;
+        const double share = visit.division.share(visit.division.heaviest());
+        Cases unplaced;
+        if (fork.test.saw_missing != 0) {
+            const auto branches = fork.route(cases_.values(*task_->table, fork.test.feature));
+            for (Index at = 0; at < cases_.size(); ++at) {
+                cases_.weights[at] /= branches[at] == fork.n_branches ? share : 1;
+            }
+            if (!visit.is_weighted) {
+                cases_.weights = {};
+            }
+            unplaced =
+                select(cases_, branches, [&](Index branch) { return branch == fork.n_branches; });
+        }
+        cases_ = merged(std::move(cases_), visit.lighter, 1);
+        return merged(std::move(visit.lighter), unplaced, std::max(1 - share, 0x1p-53));
+    }
+
+    // Returns whether a branch was raised, which then has to be pruned with its new cases.
+    bool leave(Visit& visit) {
+        Draft& node = *visit.node;
+        double as_tree = 0;
+        node.blends = node.fork.test.saw_missing != 0;
+        for (const Draft* child : node.children) {
+            as_tree += child->estimate.value_or(0);
+            node.blends = node.blends || child->blends;
+        }
+        Cases lacking = take_back(visit);
+        Draft& heaviest = *node.children[visit.division.heaviest()];
+        double raised = std::numeric_limits<double>::infinity();
+        if (task_->options->raises && !heaviest.is_leaf()) {
+            // New cases change the shares of those that were unplaced, which C5.0 lets pass.
+            const bool adds = !heaviest.blends || task_->options->method == Method::c50;
+            raised = estimate(heaviest, adds ? lacking : cases_, adds, as_tree + leeway);
+        }
+        const double leaf = as_leaf(node.counts);
+        if (leaf <= std::min(as_tree, raised) + leeway) {
+            node.make_leaf();
+        } else if (raised <= as_tree + leeway) {
+            heaviest.grown_errors = node.grown_errors;
+            node = std::move(heaviest);
+            return true;
+        }
+        node.estimate = node.is_leaf() ? leaf : as_tree;
+        return false;
+    }
+
+    // The errors to expect of a pruned subtree if it had these cases as well as its own, or else
+    // instead of them. It stops counting beyond `enough`.
+    double estimate(const Draft& top, const Cases& cases, bool adds, double enough) {
+        double errors = adds ? top.estimate.value_or(0) : 0;
+        std::vector<std::pair<const Draft*, Division>> path;
+        const auto reach = [&](const Draft& node, const Cases& reaching) {
+            if (!node.is_leaf()) {
+                path.emplace_back(&node, divide(node, reaching, adds));
+                return;
+            }
+            if (adds) {
+                errors -= node.estimate.value_or(0);
+                tally_.add(node.counts);
+            }
+            tally(reaching, counts_);
+            errors += as_leaf(counts_);
+        };
+        const Draft new_leaf;
+        for (reach(top, cases); !path.empty() && errors <= enough;) {
+            auto& [node, division] = path.back();
+            const Index branch = division.next_branch();
+            const Draft& child =
+                branch < node->children.size() ? *node->children[branch] : new_leaf;
+            const Cases reaching = division.take_next();
+            if (division.done()) {
+                path.pop_back();
+            }
+            if (reaching.size() > 0) {
+                reach(child, reaching);
+            }
+        }
+        return errors;
+    }
+
+    [[nodiscard]] Division divide(const Draft& node, const Cases& cases, bool adds) const {
+        const auto values = cases.values(*task_->table, node.fork.test.feature);
+        Fork widened;
+        if (opens_levels(node.fork)) {
+            add_levels(widened = node.fork, values);
+        }
+        const Fork& fork = opens_levels(node.fork) ? widened : node.fork;
+        std::vector<double> earlier(adds ? fork.n_branches : 0);
+        for (std::size_t branch = 0; adds && branch < node.children.size(); ++branch) {
+            earlier[branch] = node.children[branch]->counts.total();
+        }
+        return {cases, fork.route(values), fork.n_branches, earlier};
+    }
+
+    const Task* task_;
+    std::deque<Draft>* nodes_;
+    Tally tally_;
+    Counts counts_;
+    Cases cases_;
+    std::vector<Visit> path_;
+};
+
+}  // namespace
+
+void prune_pessimistically(Draft& root, Cases cases, const Task& task, std::deque<Draft>& nodes) {
+    Pruner(task, nodes).prune(root, std::move(cases));
+}
+
+}  // namespace treewright::quinlan

@@ -1,0 +1,100 @@
+#include "treewright/quinlan/quinlan.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "treewright/predict/answers.hpp"
+#include "treewright/quinlan/boosting.hpp"
+#include "treewright/quinlan/finishing.hpp"
+#include "treewright/quinlan/grower.hpp"
+#include "treewright/require.hpp"
+#include "treewright/rules/rules.hpp"
+
+namespace treewright::quinlan {
+namespace {
+
+// Lighter cases are raised to this, so that no share of one, however deep, rounds to nothing.
+constexpr double lightest = 0x1p-100;
+
+void check(const Table& table, const Table& by_row, const Targets& targets,
+           const Options& options) {
+    targets.check(table.n_rows());
+    const bool is_dense = table.sparse() == nullptr;
+    require(table.n_features() > 0 && (is_dense || table.sparse()->by_column) &&
+                by_row.n_rows() == table.n_rows(),
+            "X must have a feature, and compressed columns if it is sparse.");
+    require(targets.n_classes.size() == 1, "y must be one column of labels.");
+    check_costs({table.n_features(), 1, targets.n_classes}, options.costs);
+    require(options.min_cases > 0 && options.trials > 0, "min_cases and trials must be positive.");
+    for (const Index feature : options.categories) {
+        require(is_dense && feature < table.n_features(),
+                "Only the features of a dense table can be categories.");
+    }
+}
+
+Cases root_cases(const Task& task, const Targets& targets) {
+    Cases cases{task.encoding.rows, {}};
+    const auto weight_of = [&](Index row) {
+        const auto& factors = targets.class_factors;
+        return targets.weight(row) * (factors.empty() ? 1 : factors[targets.labels[row]]);
+    };
+    if (std::ranges::any_of(cases.rows, [&](Index row) { return weight_of(row) != 1; })) {
+        cases.weights.resize(cases.size());
+        std::ranges::transform(cases.rows, cases.weights.begin(),
+                               [&](Index row) { return std::max(weight_of(row), lightest); });
+    }
+    return cases;
+}
+
+Member fit_member(const Task& task, const Targets& targets, bool is_last, Team team) {
+    const Options& options = *task.options;
+    Tree tree = grow_tree(task, root_cases(task, targets), !is_last, team);
+    if (options.prunes && options.prunes_globally) {
+        tree = prune_globally(
+            tree, {Criterion::entropy, Risk::error, options.costs, targets.class_factors});
+    }
+    if (options.method == Method::c45) {
+        tree = on_training_values(tree, *task.table, task.encoding.rows, team);
+    }
+    if (!options.rules) {
+        return tree;
+    }
+    const auto rules_of = options.method == Method::c45 ? ordered_rules : voting_rules;
+    return rules_of(tree, *task.table, targets, {options.confidence, options.costs}, team);
+}
+
+std::vector<Member> fit_members(const Task& task, const Table& by_row, Team team) {
+    std::vector<Member> members;
+    Booster booster(task, by_row);
+    const Index n_trials = task.options->trials;
+    for (auto verdict = Booster::Verdict::useful;
+         verdict == Booster::Verdict::useful && members.size() < n_trials;) {
+        Member member = fit_member(task, booster.targets(), members.size() + 1 == n_trials, team);
+        if (n_trials > 1) {
+            verdict = booster.learn_from(member, team.size());
+        }
+        if (verdict != Booster::Verdict::useless || members.empty()) {
+            members.push_back(std::move(member));
+        }
+    }
+    return members;
+}
+
+}  // namespace
+
+Fitted fit(const Table& table, const Table& by_row, const Targets& targets,
+           const Options& options) {
+    check(table, by_row, targets, options);
+    const std::size_t n_cells = table.sparse() != nullptr
+                                    ? table.sparse()->n_stored
+                                    : std::size_t{table.n_rows()} * table.n_features();
+    Fitted fitted;
+    with_team(std::min(options.n_threads, n_cells / options.tuning.cells_per_thread),
+              [&](Team team) {
+                  Task task(table, targets, options, team);
+                  fitted = {fit_members(task, by_row, team), std::move(task.encoding.ranges)};
+              });
+    return fitted;
+}
+
+}  // namespace treewright::quinlan

@@ -1,0 +1,62 @@
+#include "treewright/quinlan/task.hpp"
+
+#include <algorithm>
+
+#include "treewright/require.hpp"
+
+namespace treewright::quinlan {
+namespace {
+
+// Every node goes through all the codes of each feature, however few rows it has.
+constexpr std::size_t max_codes = 256;
+constexpr std::size_t min_rows_per_code = 8;
+
+Encoding encode_weighty_rows(const Table& table, const Targets& targets, const Tuning& tuning,
+                             Team team) {
+    std::vector<Index> rows;
+    rows.reserve(table.n_rows());
+    for (Index row = 0; row < table.n_rows(); ++row) {
+        if (targets.weight(row) > 0) {
+            rows.push_back(row);
+        }
+    }
+    require(!rows.empty(), "There are no rows to fit: all sample weights are zero.");
+    const std::size_t n_codes =
+        tuning.histogram_budget > 0 ? std::min(max_codes, rows.size() / min_rows_per_code) : 0;
+    return encode(table, std::move(rows), n_codes, team);
+}
+
+}  // namespace
+
+Task::Task(const Table& all_rows, const Targets& answers, const Options& asked, Team team)
+    : table(&all_rows),
+      targets(&answers),
+      options(&asked),
+      encoding(encode_weighty_rows(all_rows, answers, asked.tuning, team)),
+      mistakes(asked.costs, answers.n_classes[0]),
+      limit(asked.confidence),
+      is_category(all_rows.n_features()),
+      has_many_levels(all_rows.n_features()) {
+    Tally tally(n_classes());
+    for (const Index row : encoding.rows) {
+        tally.add(answers.labels[row], answers.weight(row));
+    }
+    Counts counts;
+    tally.move_to(counts);
+    n_classes_present = static_cast<Index>(counts.classes.size());
+    for (const Tile& tile : encoding.tiles) {
+        n_coded += tile.features.size();
+        n_bins += tile.n_bins;
+    }
+    const double many = 0.3 * counts.total();
+    for (const Index feature : asked.categories) {
+        const Range& range = encoding.ranges[feature];
+        require(range.empty() || (range.integral && range.minimum >= 0 && range.maximum < max_rows),
+                "A category's values must be level numbers: 0, 1, 2 and so on.");
+        is_category[feature] = 1;
+        has_many_levels[feature] = static_cast<char>(
+            !asked.groups_levels && !clearly_exceeds(many, encoding.rankings[feature].n_distinct));
+    }
+}
+
+}  // namespace treewright::quinlan

@@ -1,0 +1,33 @@
+// What every step of one fit reads.
+#pragma once
+
+#include <vector>
+
+#include "treewright/prune/error_limit.hpp"
+#include "treewright/quinlan/counts.hpp"
+#include "treewright/quinlan/quinlan.hpp"
+
+namespace treewright::quinlan {
+
+struct Task {
+    // The first three must outlive this.
+    Task(const Table& all_rows, const Targets& answers, const Options& asked, Team team);
+
+    [[nodiscard]] Index n_classes() const { return targets->n_classes[0]; }
+
+    const Table* table;
+    const Targets* targets;
+    const Options* options;
+    Encoding encoding;
+    Mistakes mistakes;
+    ErrorLimit limit;
+    Index n_classes_present = 0;
+    std::size_t n_coded = 0;  // features
+    std::size_t n_bins = 0;   // of all of those
+
+    std::vector<char> is_category;
+    // C4.5 leaves the gain of a category with a level for every few cases out of the average.
+    std::vector<char> has_many_levels;
+};
+
+}  // namespace treewright::quinlan

@@ -1,0 +1,136 @@
+"""C4.5 and C5.0."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, ClassVar
+
+from sklearn.utils._param_validation import Interval
+
+from treewright import _core
+from treewright.estimators.parameters import at_least
+from treewright.estimators.quinlan_base import QuinlanClassifier
+from treewright.sample import Classes, Floats, Sample
+from treewright.weighting import read_costs
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class GainRatioClassifier(QuinlanClassifier):
+    """Splits by gain ratio, and prunes by pessimistic error."""
+
+    rules: bool = False
+    min_cases: float = 2
+    confidence: float = 0.25
+    pruning: bool = True
+    subtree_raising: bool = True
+
+    _parameter_constraints: ClassVar = QuinlanClassifier._parameter_constraints | {
+        "rules": ["boolean"],
+        "min_cases": [at_least(1, Real)],
+        "confidence": [Interval(Real, 0, 0.5, closed="right")],
+        "pruning": ["boolean"],
+        "subtree_raising": ["boolean"],
+    }
+
+    def _votes(self) -> bool:
+        return bool(self.rules)
+
+    def _options(self, sample: Sample) -> _core.QuinlanOptions:
+        options = _core.QuinlanOptions()
+        options.rules = bool(self.rules)
+        options.min_cases = float(self.min_cases)
+        options.confidence = float(self.confidence)
+        options.prunes = bool(self.pruning)
+        options.raises = bool(self.subtree_raising)
+        return options
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class C45Classifier(GainRatioClassifier):
+    """Quinlan's C4.5, release 8: a pruned tree, or an ordered list of rules.
+
+    Parameters
+    ----------
+    categorical_features : "from_dtype", None or array-like, default="from_dtype"
+        The columns whose values are levels: those with text or categorical types, none, or those
+        given by name, index or mask. A split has a branch for each level.
+    n_jobs : int, optional
+        Threads, which never change the model. None or -1 is every core the process may use.
+    rules : bool, default=False
+        Turn the unpruned tree into a list of rules, of which the first that holds decides.
+    min_cases : float, default=2
+        The weight that at least two branches of a split must have.
+    confidence : float, default=0.25
+        The confidence factor of the error estimates, up to 0.5. Smaller values prune more.
+    pruning : bool, default=True
+        Whether to prune the tree.
+    subtree_raising : bool, default=True
+        Whether pruning may replace a split by its heaviest branch, as well as by a leaf.
+
+    Examples
+    --------
+    >>> import treewright as tw
+    >>> model = tw.C45Classifier().fit([[1], [2], [3], [7], [8], [9]], list("aaabbb"))
+    >>> model.predict_proba([[2], [float("nan")]]).tolist()
+    [[1.0, 0.0], [0.5, 0.5]]
+    """
+
+    def _options(self, sample: Sample) -> _core.QuinlanOptions:
+        options = super()._options(sample)
+        options.method = _core.Method.c45
+        options.prunes &= not self.rules
+        return options
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class C50Classifier(GainRatioClassifier):
+    """An independent implementation of Quinlan's C5.0: a tree or voting rules, boosted or not.
+
+    It has the parameters of `C45Classifier`, and these.
+
+    Parameters
+    ----------
+    rules : bool, default=False
+        Turn the pruned tree into rules, which vote by their confidence.
+    trials : int, default=1
+        The most trees or rule sets to boost. `n_trials_` tells how many were kept.
+    group_levels : bool, default=True
+        Let several levels of a category share a branch.
+    global_pruning : bool, default=True
+        Finish by cutting the weakest links, while the training error stays within one standard
+        error.
+    cost_matrix : array-like of shape (n_classes, n_classes), optional
+        The cost of predicting the column's class for a row of the row's class.
+    """
+
+    trials: int = 1
+    group_levels: bool = True
+    global_pruning: bool = True
+    cost_matrix: Any = None
+
+    _parameter_constraints: ClassVar = GainRatioClassifier._parameter_constraints | {
+        "trials": [Interval(Integral, 1, _core.UNLIMITED, closed="both")],
+        "group_levels": ["boolean"],
+        "global_pruning": ["boolean"],
+        "cost_matrix": ["array-like", None],
+    }
+
+    def _votes(self) -> bool:
+        return bool(self.rules or self.trials != 1)
+
+    def _costs(self, classes: Classes) -> Floats | None:
+        return read_costs(self.cost_matrix, classes)
+
+    def _options(self, sample: Sample) -> _core.QuinlanOptions:
+        options = super()._options(sample)
+        options.method = _core.Method.c50
+        options.trials = int(self.trials)
+        options.groups_levels = bool(self.group_levels)
+        options.prunes_globally = bool(self.global_pruning)
+        return options
+
+    @property
+    def n_trials_(self) -> int:
+        """How many trees or rule sets vote. Boosting stops early if more would not help."""
+        return len(self._members())

@@ -1,0 +1,181 @@
+"""What ID3, C4.5 and C5.0 share."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from types import MethodType
+from typing import Any, ClassVar, Self, TypeVar, cast
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import column_or_1d
+
+from treewright import _core
+from treewright.bridge import core_table, core_targets
+from treewright.estimators.classifier import Classifier
+from treewright.estimators.parameters import GrowthParameters
+from treewright.model import Model, NoTreeError
+from treewright.sample import Classes, Floats, Sample, read_labels
+from treewright.schema import Schema
+from treewright.tables import Values, n_rows, read_training_table
+from treewright.threads import thread_count
+from treewright.weighting import class_totals, cost_factors
+
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
+# Beyond this, adding one case to a sum no longer changes it.
+_MOST_CASES = 2.0**53
+
+
+def _for_a_single_tree(method: _Method) -> _Method:
+    """Hide a method from rules and boosting. Unlike scikit-learn's available_if, say why."""
+
+    def bound(self: QuinlanClassifier) -> MethodType:
+        is_fitted = self.__sklearn_is_fitted__()
+        if isinstance(self.model_.predictor, _core.Committee) if is_fitted else self._votes():
+            raise NoTreeError(
+                f"{method.__name__} follows a row down a single tree, but this "
+                f"{type(self).__name__} is a rule set or boosted. Use export_text to read it, or "
+                "fit it without rules or trials."
+            )
+        return MethodType(method, self)
+
+    return cast(_Method, property(bound, doc=method.__doc__))
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class QuinlanClassifier(Classifier, ABC):
+    """The base of Quinlan's classifiers."""
+
+    categorical_features: Any = "from_dtype"
+    n_jobs: int | None = None
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        name: GrowthParameters._parameter_constraints[name]
+        for name in ("categorical_features", "n_jobs")
+    }
+
+    apply = _for_a_single_tree(Classifier.apply)
+    decision_path = _for_a_single_tree(Classifier.decision_path)
+    explain = _for_a_single_tree(Classifier.explain)
+
+    @abstractmethod
+    def _options(self, sample: Sample) -> _core.QuinlanOptions:
+        """What the parameters ask of the core."""
+
+    def _votes(self) -> bool:
+        """Whether a fit gives anything but a single tree."""
+        return False
+
+    def _costs(self, classes: Classes) -> Floats | None:
+        return None
+
+    def _read_training_table(self, X: Any) -> tuple[Schema, Values]:
+        return read_training_table(X, self.categorical_features)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Build the model.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, or pandas, polars or Arrow table of shape (n_rows, n_features)
+            Text and categorical columns need no encoding, and missing values no imputing.
+        y : array-like of shape (n_rows,)
+        sample_weight : array-like of shape (n_rows,), optional
+            A weight of k counts as k copies of the row, and 0 as no row. If the positive weights
+            average less than 1, they are scaled up until they average 1.
+        """
+        self._check_parameters()
+        schema, values = self._read_training_table(X)
+        sample = _in_cases(read_one_output(y, sample_weight, n_rows(values)))
+        options = self._options(sample)
+        options.categories = [at for at, each in schema.types.items() if each.kind == "category"]
+        options.n_threads = thread_count(self.n_jobs)
+        factors = None
+        if (costs := self._costs(sample.classes)) is not None:
+            options.costs = costs.ravel().tolist()
+            factors = cost_factors(costs, class_totals(sample, 0))
+        by_row = sparse.csr_array(values) if sparse.issparse(values) and self._votes() else values
+        members, ranges = _core.fit_quinlan(
+            core_table(values), core_table(by_row), core_targets(sample, factors), options
+        )
+        predictor = _core.Committee(members, [1.0] * len(members)) if self._votes() else members[0]
+        assert not isinstance(predictor, _core.RuleSet)
+        self._model = Model(
+            schema=replace(schema, ranges=ranges),
+            predictor=predictor,
+            criterion="entropy",
+            classes=sample.classes,
+            costs=costs,
+            class_factors=factors,
+            risk="error",
+        )
+        return self
+
+    def _members(self) -> tuple[_core.Tree | _core.RuleSet, ...]:
+        predictor = self.model_.predictor
+        return predictor.members if isinstance(predictor, _core.Committee) else (predictor,)
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each feature's share of the information gained, averaged over any trials.
+
+        A rule shares the training weight that it covers equally among its conditions.
+        """
+        total = np.zeros(self.n_features_in_)
+        for member in self._members():
+            credit = member.feature_gains() if isinstance(member, _core.Tree) else _cover(member)
+            total += credit / (credit.sum() or 1)
+        return total / float(total.sum() or 1)
+
+    def get_depth(self) -> int:
+        """The number of tests on the longest path or in the longest rule, in any trial."""
+        return max(
+            member.depth if isinstance(member, _core.Tree) else int(member.nodes["n_tests"].max())
+            for member in self._members()
+        )
+
+    def get_n_leaves(self) -> int:
+        """The number of leaves, or of rules other than the default, over all trials."""
+        return sum(
+            member.n_leaves if isinstance(member, _core.Tree) else member.n_nodes - 1
+            for member in self._members()
+        )
+
+
+def read_one_output(y: Any, sample_weight: Any, size: int, known: Classes | None = None) -> Sample:
+    """Read labels as `read_labels` does, but only one column of them."""
+    sample = read_labels(y, sample_weight, size, known)
+    if sample.y.shape[1] > 1:
+        raise ValueError(
+            f"y has {sample.y.shape[1]} columns, but ID3, C4.5 and C5.0 predict one. Fit a model "
+            "for each, or use DecisionTreeClassifier."
+        )
+    if not isinstance(y, np.ndarray) or y.ndim > 1:
+        column_or_1d(np.empty(np.asarray(y).shape, bool), warn=True)  # warns of a column vector
+    return sample
+
+
+def _in_cases(sample: Sample) -> Sample:
+    """Limits and error estimates count cases, and a row is at least one case on average."""
+    weights = sample.weights
+    if weights is None:
+        return sample
+    if weights.max() > _MOST_CASES or weights.sum() > _MOST_CASES:
+        raise ValueError(
+            "sample_weight counts cases here, and adds up to more than 2**53 of them. "
+            "Divide it by its mean."
+        )
+    count = np.count_nonzero(weights)
+    if weights.sum() >= count:
+        return sample
+    relative = weights / weights.max()
+    return replace(sample, weights=relative * (count / relative.sum()))
+
+
+def _cover(rules: _core.RuleSet) -> Floats:
+    n_tests = rules.nodes["n_tests"]
+    shares = np.repeat(rules.nodes["weight"] / np.maximum(n_tests, 1), n_tests)
+    return np.bincount(rules.tests["feature"], shares, rules.n_features).astype(np.float64)
