@@ -72,7 +72,7 @@ def import_python(estimator):
 
 
 def run_python(estimator, rows):
-    module, several = import_python(estimator), model_of(estimator).tree.n_outputs > 1
+    module, several = import_python(estimator), model_of(estimator).n_outputs > 1
     results = []
     for row in rows:
         result = list(module["predict"](row)) if several else [module["predict"](row)]
@@ -161,7 +161,7 @@ def model_answers(estimator, numbers):
 def check_exports(estimator, numbers, targets=("c", "python", *DIALECTS)):
     """Assert that every form of each export gives the model's answer on every row."""
     model = model_of(estimator)
-    numbers, n_outputs = np.asarray(numbers, dtype=np.float64), model.tree.n_outputs
+    numbers, n_outputs = np.asarray(numbers, dtype=np.float64), model.n_outputs
     expected, columns = model_answers(estimator, numbers), as_columns(model.schema, numbers)
     forms = (False, True) if model.classes else (False,)
 

@@ -8,6 +8,7 @@ over only if its expected cost is less by more than that tolerance.
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -79,6 +80,19 @@ def lower_votes(model: Model, committee: _core.Committee) -> Ballot:
         labels=plain_labels(model)[0],
         costs=None if model.costs is None else model.costs.tolist(),
     )
+
+
+def chosen_class(scores: Votes, costs: list[list[float]] | None) -> int:
+    """The index of the class that these scores predict."""
+    greatest, tie = max(scores.values()), 1 - TIE_TOLERANCE
+    tied = {label: greatest for label, score in scores.items() if score >= greatest * tie}
+    if costs is None:
+        return min(tied)
+    cheapest, least, evened = 0, math.inf, (scores | tied).items()
+    for label in range(len(costs)):
+        if (cost := sum(score * costs[truth][label] for truth, score in evened)) < least * tie:
+            cheapest, least = label, cost
+    return cheapest
 
 
 def _votes(table: _core.NodeTable, weight: float) -> list[Votes]:

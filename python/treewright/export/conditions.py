@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from treewright import _core
 from treewright.schema import Schema
@@ -38,6 +38,15 @@ class Missing:
 
 
 Atom = Compare | Member | Missing | bool
+
+
+def negation(atom: Atom) -> Atom:
+    """The atom that holds for exactly the other values, missing ones included."""
+    if isinstance(atom, bool):
+        return not atom
+    if isinstance(atom, Compare):
+        return Compare(atom.feature, not atom.at_most, atom.threshold, not atom.or_missing)
+    return replace(atom, negated=not atom.negated)
 
 
 @dataclass(slots=True)

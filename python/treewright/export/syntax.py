@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from treewright import moments
 from treewright.export.conditions import Atom, Compare, Condition, Member, Missing
-from treewright.export.lowering import Program, StepKind
+from treewright.export.lowering import Program, Step, StepKind
 
 
 @dataclass(slots=True)
@@ -56,16 +56,23 @@ class Syntax(ABC):
                 return moments.short_text(kind, atom.threshold)
         return ""
 
+    def step_note(self, step: Step) -> str:
+        """The note of a step that has just one test."""
+        plain = len(step.conditions) == 1 and not step.conditions[0].attempts
+        return self.note(step.conditions[0].last) if plain else ""
+
+    def all_of(self, parts: list[str]) -> str:
+        """Several conditions that must all hold."""
+        return self.conjunction.join(f"({part})" for part in parts)
+
     def lines(self, answers: Sequence[str]) -> list[Line]:
         """Spell every step, given the text of each answer."""
         lines = []
         for step in self.program.steps:
             parts = [self._condition(condition) for condition in step.conditions]
-            text = parts[0] if len(parts) == 1 else self.conjunction.join(f"({p})" for p in parts)
-            plain = len(parts) == 1 and not step.conditions[0].attempts
-            note = self.note(step.conditions[0].last) if plain else ""
+            text = parts[0] if len(parts) == 1 else self.all_of(parts)
             answer = "" if step.kind == "open" else answers[step.answer]
-            lines.append(Line(step.kind, step.depth, text, answer, note))
+            lines.append(Line(step.kind, step.depth, text, answer, self.step_note(step)))
         return lines
 
     def _condition(self, condition: Condition) -> str:

@@ -152,6 +152,15 @@ class _BlendingWalk(_Walk):
             side = cut.side(region, branch, True)
         self._narrow(cut.column, replace(side, absent=region.absent))
 
+    def _probe(self, cuts: list[Any]) -> None:
+        """Also try the test on a row that is already blended: an export may treat that apart."""
+        super()._probe(cuts)
+        usual, above = self._usual, (column for column, *_ in reversed(self._saved[-_MOST_TURNS:]))
+        if (column := next((c for c in above if c != cuts[0].column), None)) is not None:
+            kept, usual[column] = usual[column], self._rows[-1][column]
+            super()._probe(cuts)
+            usual[column] = kept
+
     def _reach_leaf(self) -> None:
         """Its corners, and a row that is blended at the two splits above it.
 

@@ -1,0 +1,72 @@
+"""Export as a Python module.
+
+`inputs` plans how a row is read, `spelling` writes conditions and constants, and `votes` prepares
+the models that add up votes.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from treewright.export.lowering import collector_paused, lower, plain_labels
+from treewright.export.python.inputs import Inputs
+from treewright.export.python.spelling import PythonSyntax, literal, type_name
+from treewright.export.python.votes import voting_parts
+from treewright.fitted import model_of
+from treewright.model import Model
+from treewright.templating import render
+
+
+@collector_paused()
+def export_python(model: Any) -> str:
+    """Compile a model to a Python module that needs only the standard library.
+
+    The module has ``predict(row)`` and, for a classifier, ``predict_proba(row)``. A row is a
+    sequence in training order or a mapping from feature names.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted tree of treewright or scikit-learn, a rule set, or a boosted model.
+
+    Returns
+    -------
+    str
+        The source of the module. Save it as UTF-8.
+    """
+    fitted = model_of(model)
+    if fitted.committee is None:
+        template, parts = "python/tree.py.j2", _tree_parts(fitted)
+    else:
+        template, parts = "python/votes.py.j2", voting_parts(fitted, fitted.committee)
+    labels, several = plain_labels(fitted), fitted.n_outputs > 1
+    result_type = " | ".join(sorted({type_name(v) for output in labels for v in output})) or "float"
+    return render(
+        template,
+        **parts,
+        literal=literal,
+        several=several,
+        classes=_per_output(labels) if labels else None,
+        result_type=f"tuple[{result_type}, ...]" if several else result_type,
+        proba_type="tuple[tuple[float, ...], ...]" if several else "tuple[float, ...]",
+    )
+
+
+def _tree_parts(model: Model) -> dict[str, Any]:
+    """What the template needs for a tree whose answer is that of one leaf."""
+    program = lower(model)
+    detailed = lower(model, proba=True) if model.classes else program
+    inputs = Inputs(model, detailed.inputs)
+    predictions = [_per_output(program.predictions(answer)) for answer in program.answers]
+    shares = [_per_output(answer.proba) for answer in detailed.answers if answer.shares]
+    lookups = [f"_PROBA[{row}]" for row in range(len(shares))]
+    return {
+        "inputs": inputs,
+        "shares": shares,
+        "lines": PythonSyntax(program, inputs).lines(predictions),
+        "proba_lines": PythonSyntax(detailed, inputs).lines(lookups) if shares else [],
+    }
+
+
+def _per_output(values: list[Any]) -> str:
+    return literal(values if len(values) > 1 else values[0])

@@ -1,0 +1,100 @@
+"""How the module reads each feature from a row.
+
+Every number is made a float before it is compared, because no comparison is right for all types:
+NumPy rounds the threshold to a narrow float, and Decimal and longdouble do not round the value.
+What is left to choose is where, so that a row pays for few values that it does not need.
+"""
+
+from __future__ import annotations
+
+import keyword
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treewright import _core
+from treewright.export.syntax import Names, words
+from treewright.model import Model
+from treewright.schema import ColumnType, Feature
+
+# Checking a value's type once costs about this share of converting it at each test.
+_LEAST_READS_AHEAD = 0.6
+_TAKEN_NAMES = (
+    *("row", "held", "math", "datetime", "predict", "predict_proba"),
+    *("type", "len", "list", "tuple", "float", "hasattr"),
+)
+
+
+@dataclass(frozen=True)
+class Input:
+    """A feature as the module holds it: a float, a category's own value, or an ordered rank."""
+
+    position: int
+    feature: Feature
+    reader: str  # the module's function that takes any value, even a missing one
+    local: str | None  # the variable that holds it, if one does
+    ahead: str | None  # the conversion that the variable gets before the first test, if any
+    value: str  # what a condition compares
+    ranks: str | None  # the name of an ordered category's table of ranks
+
+
+class Inputs:
+    """The features that a module reads.
+
+    Attributes
+    ----------
+    n_features : int
+    unpacked : list of str
+        A variable for each value of a row, or nothing if the row is indexed instead.
+    by_position : dict of int to Input
+    readers : set of str
+    """
+
+    def __init__(self, model: Model, features: dict[int, Feature]) -> None:
+        self.n_features = model.schema.n_features
+        self._names = Names([*keyword.kwlist, *_TAKEN_NAMES])
+        reads = _reads_per_row(model).tolist()
+        # Unpacking is quicker than indexing unless a row has far more values than tests.
+        unpacks = self.n_features <= 2 * sum(reads) + 2
+        self.by_position = {
+            position: self._plan(position, feature, unpacks, reads[position] >= _LEAST_READS_AHEAD)
+            for position, feature in features.items()
+        }
+        local_of = {position: each.local for position, each in self.by_position.items()}
+        self.unpacked = [local_of.get(i, "_") for i in range(self.n_features if unpacks else 0)]
+        self.readers = {each.reader for each in self.by_position.values()}
+
+    def _plan(self, position: int, feature: Feature, unpacks: bool, often: bool) -> Input:
+        stem = words(feature.name).lower() or str(position)
+        local = self._names.claim(stem if stem[0].isalpha() else f"x{stem}")
+        source, reader = local if unpacks else f"row[{position}]", _reader(feature.type)
+        conversion, ranks = f"{'float' if reader == '_number' else reader}({source})", None
+        if feature.type.kind == "ordered" and feature.type.levels:
+            ranks = f"_RANKS_{local.upper()}"
+            conversion = f"{ranks}.get({conversion}, -1)"
+        if often or ranks:
+            return Input(position, feature, reader, local, conversion, local, ranks)
+        return Input(position, feature, reader, local if unpacks else None, None, conversion, None)
+
+
+def _reader(column: ColumnType) -> str:
+    if column.kind in ("category", "ordered"):
+        return "_text" if any(isinstance(level, str) for level in column.levels[:1]) else "_code"
+    return "_number" if column.kind == "number" else "_seconds"
+
+
+def _reads_per_row(model: Model) -> NDArray[np.float64]:
+    """About how often a row like those of training has each feature tested."""
+    reads = np.zeros(model.schema.n_features)
+    for member in model.committee.members if model.committee else [model.tree]:
+        nodes = member.nodes
+        # Most rows fail a rule's first condition, and few need a split's surrogates.
+        testing = np.flatnonzero(nodes["n_tests"])
+        features = member.tests["feature"][member.first_test[testing]]
+        if isinstance(member, _core.Tree):
+            times = nodes["weight"] / (nodes["weight"][0] or 1) * nodes["n_branches"] / 2
+            np.add.at(reads, features, times[testing])
+        else:
+            np.add.at(reads, features, 1)
+    return reads
