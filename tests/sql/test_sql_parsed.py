@@ -13,8 +13,8 @@ from sqlglot import exp
 import treewright as tw
 from built_trees import Rule, Split, balanced, build, chain
 from run_exports import as_columns, model_answers
-from treewright.export.sql import DIALECTS
-from treewright.export.sql.scorer import Constants, Scorer
+from treewright.export.sql import DIALECTS, scorer_of
+from treewright.export.sql.scorer import Constants
 
 _PARSERS = {"sqlserver": "tsql", "bigquery": "bigquery", "snowflake": "snowflake", "trino": "trino"}
 unrun = pytest.mark.parametrize("dialect", _PARSERS)
@@ -115,7 +115,7 @@ def test_bigquery_compares_instants_whatever_the_default_zone():
 
 def test_bigquery_rows_of_one_column_are_structs():
     model = example("single leaf")[0].model_
-    scorer = Scorer(model, DIALECTS["bigquery"], ["prediction"], None)
+    scorer = scorer_of(model, DIALECTS["bigquery"], ["prediction"], None)
     query = scorer.query(Constants(["n"], [["0"], ["1"]]), {"n": "t.n"}, ["y"])
     rows = parse(query, "bigquery").find(exp.Array).expressions
     assert [type(row) for row in rows] == [exp.Struct] * 2

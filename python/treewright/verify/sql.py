@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_scalar
 
-from treewright.export.sql import naming, within_limits
+from treewright.export.sql import naming, scorer_of, within_limits
 from treewright.export.sql.dialect import Dialect
 from treewright.export.sql.dialects import DIALECTS, dialect_named
 from treewright.export.sql.inputs import Input
@@ -91,7 +91,7 @@ def verify_sql(
     outputs = [f"y{i}" for i in range(len(wanted))]
 
     if table is None:
-        scorer = Scorer(fitted, target, wanted, _numbered(fitted))
+        scorer = scorer_of(fitted, target, wanted, _numbered(fitted))
         rows = _rows_to_write(fitted, target, X)
         answers = list(_score_written(estimator, connection, scorer, wanted, rows, outputs))
     elif X is not None:
@@ -100,12 +100,12 @@ def verify_sql(
         if limit is not None:
             check_scalar(limit, "limit", Integral, min_val=1)
         parts = naming.table_parts("table", table)
-        scorer = Scorer(fitted, target, wanted, columns)
+        scorer = scorer_of(fitted, target, wanted, columns)
         sources = naming.source_columns(fitted.schema, scorer.inputs, columns, target)
         kept = {f"x{i}": _echo(scorer.inputs[i], scorer.column(sources[i])) for i in sources}
 
         def write(tree: Model) -> str:
-            each = scorer if tree is fitted else Scorer(tree, target, wanted, columns)
+            each = scorer if tree is fitted else scorer_of(tree, target, wanted, columns)
             return each.query(parts, kept, outputs, limit=limit)
 
         fetched = _fetch(connection, within_limits(estimator, write, target))
@@ -215,7 +215,7 @@ def _score_written(
         else:  # the tree leaves no room for even one row
 
             def alone(tree: Model, batch: list[tuple[str, ...]] = batch) -> str:
-                return write(Scorer(tree, dialect, wanted, _numbered(model)), batch)
+                return write(scorer_of(tree, dialect, wanted, _numbered(model)), batch)
 
             within_limits(estimator, alone, dialect)
 

@@ -1,19 +1,24 @@
 """Export as a SQL expression, query or view.
 
-`dialects` describes the databases, `inputs` reads the columns, `case` spells the tree, and `scorer`
-puts them together.
+`dialects` describes the databases, `inputs` reads the columns, `case` spells plain decisions, and
+`scorer` frames a statement. `plain` fills it with a tree or ordered rules, and `tally` with a sum
+of votes, which it builds from `blending`, `routes`, `sums` and `binding`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+from treewright import _core
+from treewright.export.lowering import collector_paused
 from treewright.export.sql import naming
 from treewright.export.sql.dialect import Dialect
 from treewright.export.sql.dialects import DIALECTS, dialect_named
 from treewright.export.sql.naming import ColumnMap, TableName
+from treewright.export.sql.plain import ListScorer, TreeScorer
 from treewright.export.sql.scorer import Scorer
+from treewright.export.sql.tally import VoteScorer
 from treewright.fitted import estimator_of, model_of
 from treewright.model import Model
 
@@ -84,8 +89,9 @@ def export_sql(
     if table is not None and generated:
         raise ValueError("generated=True is for an expression. Leave out table=.")
 
+    @collector_paused()
     def write(fitted: Model) -> str:
-        scorer = Scorer(fitted, target, wanted, columns)
+        scorer = scorer_of(fitted, target, wanted, columns)
         if table is None:
             return scorer.expression(plain=generated)
         return scorer.query(
@@ -98,6 +104,15 @@ def export_sql(
     return within_limits(estimator, write, target, view is not None)
 
 
+def scorer_of(model: Model, dialect: Dialect, wanted: Sequence[str], columns: ColumnMap) -> Scorer:
+    """The simplest layout that gives the wanted outputs."""
+    if model.committee is None or list(wanted) == [naming.LEAF]:
+        return TreeScorer(model, dialect, wanted, columns)
+    first, *others = model.committee.members
+    is_list = isinstance(first, _core.RuleSet) and first.ordered and not others
+    return (ListScorer if is_list else VoteScorer)(model, dialect, wanted, columns)
+
+
 def within_limits(
     estimator: Any, write: Callable[[Model], str], dialect: Dialect, view: bool = False
 ) -> str:
@@ -106,9 +121,14 @@ def within_limits(
     if (first := dialect.exceeded(sql, view)) is None:
         return sql
     problem = (
-        f"The SQL for this tree has {first.measure(sql):,} {first.unit}, and {dialect.title}'s "
+        f"The SQL for this model has {first.measure(sql):,} {first.unit}, and {dialect.title}'s "
         f"{first.name} is {first.most:,}."
     )
+    if model.committee is not None or not hasattr(estimator, "pruning_table"):
+        raise ValueError(
+            f"{problem} Fit a model that is about {first.measure(sql) / first.most:.1f} times "
+            "smaller, with fewer trials or more pruning, or use export_python or export_c."
+        )
     n_leaves = model.tree.n_leaves
     while limit := dialect.exceeded(sql, view):
         if n_leaves == 1:

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from treewright.export.conditions import Atom, Compare, Member, Missing
 from treewright.export.lowering import Program
 from treewright.export.sql.dialect import Dialect
 from treewright.export.sql.inputs import Input
 from treewright.export.syntax import Line, Syntax, relation
+from treewright.schema import Feature
 
-_MANY_STEPS = 2000
+_MANY_TESTS = 1500
 _FEW_LEVELS = 16
-_MAX_CAPTURED = 200  # columns in one lambda; a JVM method has at most 255 parameters
-_WORDS_OF_A_CALL = 40  # what a block that is compiled apart still adds to the piece around it
+MAX_CAPTURED = 200  # columns in one lambda; a JVM method has at most 255 parameters
+WORDS_OF_A_CALL = 40  # what a block that is compiled apart still adds to the piece around it
 _OPPOSITE = {"<=": ">", ">": "<=", "<": ">=", ">=": "<"}
 
 
@@ -55,15 +56,13 @@ class _Block:
     features: set[int] = field(default_factory=set)
 
 
-def long_ordered_features(program: Program) -> set[int]:
+def long_ordered_features(features: Mapping[int, Feature], atoms: Iterable[Atom]) -> set[int]:
     """The ordered categories whose tests would list their many levels over and over."""
     listed: Counter[int] = Counter()
-    if any(feature.type.kind == "ordered" for feature in program.inputs.values()):
-        for condition in (each for step in program.steps for each in step.conditions):
-            for atom in condition.atoms():
-                if isinstance(atom, Member):
-                    listed[atom.feature] += len(atom.levels)
-    types = {i: program.inputs[i].type for i in listed}
+    for atom in atoms:
+        if isinstance(atom, Member):
+            listed[atom.feature] += len(atom.levels)
+    types = {i: features[i].type for i in listed}
     return {
         i
         for i, column in types.items()
@@ -78,26 +77,28 @@ class CaseSyntax(Syntax):
     ----------
     values : dict of int to str
         What stands for each feature. Replace an entry with its alias once that is selected.
+    by_position : set of int
+        The ordered categories for which that is the position of the level.
     """
 
     true, false, conjunction = "1 = 1", "1 = 0", " AND "
 
     def __init__(
         self,
-        program: Program,
         dialect: Dialect,
         inputs: Mapping[int, Input],
         columns: Mapping[int, str],
         by_position: set[int],
+        n_tests: int,
     ) -> None:
-        super().__init__(program)
+        super().__init__(Program([], [], {i: inputs[i].feature for i in columns}, [], 1, False))
         self._dialect = dialect
         self._inputs = inputs
-        self._by_position = by_position
-        self._unhoisted = dialect.unhoisted if len(program.steps) > _MANY_STEPS else None
+        self.by_position = by_position
+        self._unhoisted = dialect.unhoisted if n_tests > _MANY_TESTS else None
         self._typed_bounds: dict[int, str] = {}
         self.values: dict[int, str] = {}
-        for i in program.inputs:
+        for i in columns:
             if i in by_position:
                 self.values[i] = inputs[i].position(columns[i])
             elif dialect.typed_bound and inputs[i].needs_no_rounding and not self._unhoisted:
@@ -105,8 +106,14 @@ class CaseSyntax(Syntax):
             else:
                 self.values[i] = inputs[i].read(columns[i])
 
-    def case(self, answers: Sequence[str]) -> Case:
-        """Spell the tree, given the text of each answer."""
+    def test(self, atom: Atom) -> str:
+        """One condition, with its note."""
+        note = self.note(atom)
+        return f"{self._atom(atom)} /* {note} */" if note else self._atom(atom)
+
+    def case(self, program: Program, answers: Sequence[str]) -> Case:
+        """Spell one of the model's programs, given the text of each answer."""
+        self.program = replace(program, inputs=self.program.inputs)
         max_arms, max_words = self._dialect.max_arms, self._dialect.max_words
         case, blocks = Case(self.lines(answers), {}, set(), set()), [_Block(-1)]
         for at, (line, step) in enumerate(zip(case.lines, self.program.steps, strict=True)):
@@ -115,9 +122,9 @@ class CaseSyntax(Syntax):
                 blocks.pop()
                 if block.start in case.brackets:
                     case.brackets.add(at)
-                    if block.features and len(block.features) <= _MAX_CAPTURED:
+                    if block.features and len(block.features) <= MAX_CAPTURED:
                         case.apart.update((block.start, at))
-                        block.words = _WORDS_OF_A_CALL
+                        block.words = WORDS_OF_A_CALL
                 if blocks:
                     blocks[-1].words += block.words
                     blocks[-1].features |= block.features
@@ -155,7 +162,7 @@ class CaseSyntax(Syntax):
 
     def member(self, atom: Member) -> str:
         value, levels = self.values[atom.feature], atom.levels
-        if atom.feature not in self._by_position:
+        if atom.feature not in self.by_position:
             constants = self._inputs[atom.feature].levels
             tests = _one_of([constant for i in levels if (constant := constants[i])])
         elif levels[-1] - levels[0] >= len(levels):

@@ -46,6 +46,34 @@ class Clock:
 
 
 @dataclass(frozen=True)
+class Binding:
+    """How one expression names a list of doubles, and computes each of them once.
+
+    Attributes
+    ----------
+    pattern : str
+        Gives {body}, in which the list of {items} is known as {name}.
+    item : str
+        One of the items, from its value {0} and its place: {i} counts from 0, and {n} from 1.
+    reference : str
+        What stands for it in the body.
+    declared : str
+        Its entry in a second list, {declared}, if the pattern needs one.
+    most : int
+        The most items.
+    only_numbers : bool
+        Whether the body has to be a number.
+    """
+
+    pattern: str
+    item: str = "{0} AS {name}_{i}"
+    reference: str = "{name}_{i}"
+    declared: str = ""
+    most: float = math.inf
+    only_numbers: bool = False
+
+
+@dataclass(frozen=True)
 class Limit:
     """A cap on a statement under the database's default settings."""
 
@@ -104,6 +132,10 @@ class Dialect:
     uncompiled: Literal["values", "lambda"] | None = None  # keeps a big tree from a JIT compiler
     max_arms: float = math.inf  # of one CASE; a longer one is cut into pieces
     max_words: float = math.inf  # likewise, in its tests; then each piece is compiled on its own
+
+    # Adding up votes
+    binding: Binding = Binding("(SELECT {body} FROM (SELECT {items}) AS {name})")
+    greatest: str = "greatest({0})"
 
     # Limits
     max_nesting: float = math.inf

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from treewright.export.sql import spelling
-from treewright.export.sql.dialect import Clock, Dialect, Limit
+from treewright.export.sql.dialect import Binding, Clock, Dialect, Limit
 
 _BACKTICKS = spelling.doubling("`", "`")
 _INT64 = 2**63 - 1
@@ -25,7 +25,7 @@ def _operands(sql: str) -> int:
 def _call_sites(sql: str) -> int:
     """About how many operators, casts and texts Trino links into the class of a tree."""
     tree = sql.rpartition("END")[0]
-    return sum(map(tree.count, ("WHEN ", "CAST(", " '", "('")))
+    return sum(map(tree.count, ("WHEN ", " OR ", " AND ", " * ", "+ ", "CAST(", " '", "('")))
 
 
 def _rows_of_constants(sql: str) -> int:
@@ -60,6 +60,7 @@ SQLITE = Dialect(
     fence="LIMIT -1 OFFSET 0",
     typed_bound="CAST({0} AS REAL)",
     unhoisted="coalesce({1}, {0})",
+    greatest="max({0})",
     max_nesting=8,  # before 3.46 the parser's stack has 100 entries, and a CASE takes 6
     max_columns=2000,
 )
@@ -73,6 +74,7 @@ DUCKDB = Dialect(
     naive=Clock(
         "(CAST(epoch_us({0}) AS HUGEINT) * 1000 + mod(nanosecond({0}), 1000))", "{ticks}", digits=9
     ),
+    binding=Binding("[{body} FOR {name} IN [[{items}]]][1]", "{0}", "{name}[{n}]"),
 )
 
 POSTGRESQL = Dialect(
@@ -93,6 +95,12 @@ POSTGRESQL = Dialect(
     fence="OFFSET 0",
     is_not_true=True,
     uncompiled="values",
+    binding=Binding(  # in a list that is not compiled: see case.sql.j2
+        "(SELECT {body} FROM (VALUES (ARRAY[{items}], 0 IN (SELECT 1)), (NULL, NULL) LIMIT 1)"
+        " AS {name} ({name}_list, {name}_once))",
+        "{0}",
+        "{name}_list[{n}]",
+    ),
     max_columns=1600,
 )
 
@@ -117,6 +125,11 @@ MYSQL = Dialect(
     ),
     constants="union",  # MySQL and MariaDB disagree about VALUES
     fence="LIMIT 18446744073709551615",
+    binding=Binding(  # no other table in a FROM clause of MariaDB sees the outer row
+        "(SELECT {body} FROM JSON_TABLE(JSON_ARRAY({items}), '$' COLUMNS ({declared})) AS {name})",
+        "{0}",
+        declared="{name}_{i} DOUBLE PATH '$[{i}]'",
+    ),
     max_columns=4096,
     limits=(Limit("max_allowed_packet", 2**24 - 2),),
 )
@@ -142,6 +155,7 @@ CLICKHOUSE = Dialect(
     zoned=Clock("CAST(toString({0}, 'UTC') AS Nullable(String))", "'{text}'", digits=9),
     constants="function",
     lambdas=True,
+    binding=Binding("arrayMap({name} -> {body}, [[{items}]])[1]", "{0}", "{name}[{n}]"),
     limits=(
         Limit("max_query_size", 2**18),
         Limit("max_ast_elements", 50_000, "syntax elements", _syntax_elements),
@@ -163,6 +177,11 @@ SPARK = Dialect(
     is_not_true=True,
     uncompiled="lambda",
     max_arms=40,  # compiled, a CASE takes memory quadratic in its arms, and otherwise time
+    binding=Binding(
+        "zip_with(array(array({items})), array(0), ({name}, {name}_none) -> {body})[0]",
+        "{0}",
+        "{name}[{i}]",
+    ),
 )
 
 SQLSERVER = Dialect(
@@ -186,6 +205,8 @@ SQLSERVER = Dialect(
     naive=Clock("CAST({0} AS datetime2)", _DATETIME2, digits=7),
     zoned=Clock("CAST(SWITCHOFFSET({0}, '+00:00') AS datetime2)", _DATETIME2, digits=7),
     first_rows="SELECT TOP {1} * FROM {0}",
+    fence=f"ORDER BY (SELECT NULL) OFFSET 0 ROWS FETCH NEXT {_INT64} ROWS ONLY",
+    binding=Binding("(SELECT {body} FROM (SELECT TOP 1 {items}) AS {name})"),
     max_nesting=8,  # of 10: surrogates take one, and an ordered category another
     max_columns=1024,
     limits=(Limit("limit for one expression", 65_535, "names and constants", _operands),),
@@ -208,6 +229,7 @@ BIGQUERY = Dialect(
     naive=Clock("CAST({0} AS DATETIME)", "DATETIME '{text}'"),
     zoned=Clock("CAST({0} AS TIMESTAMP)", "TIMESTAMP '{text}+00:00'"),  # a project may set a zone
     constants="structs",
+    binding=Binding("(SELECT {body} FROM UNNEST([STRUCT({items})]))"),
     max_columns=10_000,
     limits=(
         Limit("limit for a view", 256_000, "characters", len, only_views=True),
@@ -228,6 +250,12 @@ SNOWFLAKE = Dialect(
     read_text="collate({0}::VARCHAR, '')",
     naive=Clock("{0}::TIMESTAMP_NTZ(9)", "'{text}'::TIMESTAMP_NTZ(9)", digits=9),
     zoned=Clock("date_part(epoch_nanosecond, {0})", "{ticks}", digits=9),
+    binding=Binding(
+        "transform([[{items}]], {name} -> {body})[0]::DOUBLE",
+        "{0}",
+        "{name}[{i}]::DOUBLE",
+        only_numbers=True,  # an array holds variants
+    ),
     limits=(Limit("limit for a VALUES list", 200_000, "rows of constants", _rows_of_constants),),
 )
 
@@ -245,6 +273,9 @@ TRINO = Dialect(
     naive=Clock("CAST({0} AS timestamp(12))", digits=12),
     zoned=Clock("CAST({0} AT TIME ZONE 'UTC' AS timestamp(12))", digits=12),
     max_words=400,  # an expression becomes one JVM method, of at most 64 KB
+    binding=Binding(
+        "transform(ARRAY[ARRAY[{items}]], {name} -> {body})[1]", "{0}", "{name}[{n}]", most=254
+    ),
     limits=(
         Limit("query.max-length", 1_000_000, "characters", len),
         # The class has room for 65,535 constants. Version 434 ran out at 11,000 tests.

@@ -16,7 +16,7 @@ _EXACT_INTEGERS = 2**53
 
 @dataclass(frozen=True)
 class Input:
-    """A feature, with the finite thresholds that the tree has on it, in one database."""
+    """A feature, with the finite thresholds that the model has on it, in one database."""
 
     feature: Feature
     thresholds: list[float]
@@ -95,9 +95,10 @@ class Input:
 
 
 def inputs_of(model: Model, dialect: Dialect) -> dict[int, Input]:
-    """Every feature that the tree tests."""
-    thresholds: dict[int, list[float]] = {i: [] for i in model.tree.tested_features().tolist()}
-    for feature, threshold in model.tree.tests[["feature", "threshold"]].tolist():
-        if math.isfinite(threshold):
-            thresholds[feature].append(threshold)
+    """Every feature that the model tests."""
+    thresholds: dict[int, list[float]] = {i: [] for i in model.tested_features.tolist()}
+    for member in model.committee.members if model.committee else [model.tree]:
+        for feature, threshold in member.tests[["feature", "threshold"]].tolist():
+            if math.isfinite(threshold):
+                thresholds[feature].append(threshold)
     return {i: Input(model.schema.feature(i), cuts, dialect) for i, cuts in thresholds.items()}

@@ -7,11 +7,12 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
+from treewright import _core
 from treewright.export.lowering import plain_labels
 from treewright.export.sql.dialect import Dialect
 from treewright.export.sql.spelling import unicode_case
 from treewright.export.syntax import Names
-from treewright.model import Model
+from treewright.model import Model, NoTreeError
 from treewright.schema import Schema
 
 TableName: TypeAlias = str | Sequence[str]
@@ -85,7 +86,7 @@ def source_columns(
 
 def standard_outputs(model: Model) -> tuple[list[str], list[str]]:
     """The names of the predictions and of the probabilities, the same for every database."""
-    n_outputs, names = model.tree.n_outputs, Names()
+    n_outputs, names = model.n_outputs, Names()
     tags = [f"_{k}" for k in range(n_outputs)] if n_outputs > 1 else [""]
     return [f"prediction{tag}" for tag in tags], [
         names.claim(f"proba{tags[k]}_{label}")
@@ -99,6 +100,11 @@ def wanted_outputs(model: Model, proba: bool, leaf: bool, output: str | None = N
     predictions, shares = standard_outputs(model)
     if proba and not shares:
         raise ValueError("proba=True needs a classifier; export this regressor with proba=False.")
+    if (leaf or output == LEAF) and not isinstance(model.predictor, _core.Tree):
+        raise NoTreeError(
+            "Only a single tree has leaf ids, and this model is a rule set or boosted. Export it "
+            "without the leaf."
+        )
     if output is None:
         return [*predictions, *(shares if proba else ()), *([LEAF] if leaf else ())]
     check_known("output", [output], [*predictions, *shares, LEAF], "an output of this model")

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from functools import cached_property
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
 
-from treewright.export.lowering import Answer, lower
+from treewright import _core
+from treewright.export.conditions import Atom
+from treewright.export.lowering import Program
 from treewright.export.sql import naming
 from treewright.export.sql.case import CaseSyntax, long_ordered_features
 from treewright.export.sql.dialect import Dialect
@@ -17,6 +21,7 @@ from treewright.export.sql.inputs import inputs_of
 from treewright.export.sql.spelling import unicode_case
 from treewright.export.syntax import Names, words
 from treewright.model import Model
+from treewright.schema import Feature
 from treewright.templating import render
 
 _WORTH_COMPILING = 80  # tests; with more, a JIT compiler takes longer than it saves
@@ -31,6 +36,25 @@ class Constants:
     rows: Sequence[Sequence[str]]
 
 
+@dataclass(frozen=True)
+class Frame:
+    """What surrounds the model in one statement.
+
+    Attributes
+    ----------
+    syntax : CaseSyntax
+    prepared : list of (str, str)
+        The value and the alias of each input, if they are read once.
+    columns, tables : Names
+        Hand out names that hide nothing.
+    """
+
+    syntax: CaseSyntax
+    prepared: list[tuple[str, str]]
+    columns: Names
+    tables: Names
+
+
 def _names_besides(taken: Iterable[str]) -> Names:
     return Names(map(unicode_case, taken))
 
@@ -41,65 +65,78 @@ def _plain(name: str) -> str:
     return f"x{plain}" if plain.lower() in ("", "true", "false") else plain
 
 
-class Scorer:
+class Scorer(ABC):
     """One model in one dialect, giving the `wanted` outputs, which go by their standard names."""
 
     def __init__(
         self, model: Model, dialect: Dialect, wanted: Sequence[str], columns: naming.ColumnMap
     ) -> None:
         predictions, shares = naming.standard_outputs(model)
-        proba = not set(shares).isdisjoint(wanted)
-        given = [*predictions, *(shares if proba else ()), naming.LEAF]
+        self.model, self.dialect, self.inputs = model, dialect, inputs_of(model, dialect)
+        self.proba, self.by_leaf = not set(shares).isdisjoint(wanted), naming.LEAF in wanted
+        given = [*predictions, *(shares if self.proba else ()), naming.LEAF]
         place = {name: i for i, name in enumerate(given)}
-
-        self.dialect = dialect
-        self.inputs = inputs_of(model, dialect)
-        self.program = lower(model, proba, dialect.max_nesting, by_leaf=naming.LEAF in wanted)
-        self.columns = naming.source_columns(model.schema, self.program.inputs, columns, dialect)
         self._places = [place[name] for name in wanted]
-        leaves = np.flatnonzero(model.tree.nodes["n_branches"] == 0).tolist()
-        self._rows = list(map(self._row, self.program.answers, leaves))
-        n_tests = sum(1 + len(c.attempts) for step in self.program.steps for c in step.conditions)
-        self._uncompiled = dialect.uncompiled if n_tests > _WORTH_COMPILING else None
+
+        self._features, self._atoms = self._lower()
+        self.columns = naming.source_columns(model.schema, self._features, columns, dialect)
+        self.uncompiled = dialect.uncompiled if len(self._atoms) > _WORTH_COMPILING else None
         # An alias that is also a column's name could stand for the whole row.
         self.alias = _names_besides(self.columns.values()).claim("t")
+        # The parameters of a lambda hide columns. No alias starts with an underscore.
+        self.unused = list(map(_names_besides(self.columns.values()).claim, ("_a", "_b")))
 
-    def _row(self, answer: Answer, leaf: int) -> list[str]:
-        shares = chain.from_iterable(answer.proba) if self.program.proba else ()
-        values = [*self.program.predictions(answer), *shares, leaf]
-        return [self.dialect.literal(values[place]) for place in self._places]
+    @abstractmethod
+    def _lower(self) -> tuple[dict[int, Feature], list[Atom]]:
+        """The features that the SQL reads, and about the tests that it makes of them."""
+
+    @abstractmethod
+    def _expression(self, frame: Frame, plain: bool) -> dict[str, Any]:
+        """What the template needs to know of the model."""
+
+    @abstractmethod
+    def _query(self, frame: Frame, kept: list[str], outputs: list[str]) -> dict[str, Any]:
+        """Likewise, with the template's `form`. It is given the aliases of the result columns."""
+
+    @cached_property
+    def leaves(self) -> list[int]:
+        """The node id of each leaf of a single tree."""
+        return np.flatnonzero(self.model.tree.nodes["n_branches"] == 0).tolist()
+
+    def rows(self, program: Program) -> list[list[str]]:
+        """The constants of the wanted outputs, for each answer."""
+        rows, literal = [], self.dialect.literal
+        leaves = self.leaves if self.by_leaf else repeat(0)
+        for answer, leaf in zip(program.answers, leaves, strict=False):
+            shares = chain.from_iterable(answer.proba) if program.proba else ()
+            values = [*program.predictions(answer), *shares, leaf]
+            rows.append([literal(values[place]) for place in self._places])
+        return rows
 
     def column(self, name: str) -> str:
         """Refer to a column of the table that is being scored."""
         quoted = self.dialect.name(name)
         return f"{self.alias}.{quoted}" if self.dialect.qualified else quoted
 
-    def _syntax(
-        self, columns: Mapping[int, str], aliases: Names | None
-    ) -> tuple[CaseSyntax, list[tuple[str, str]], bool]:
-        """With `aliases`, the inputs are read once: also give (value, alias) for each of them,
-        and whether any is costly."""
-        by_position = long_ordered_features(self.program) if aliases else set()
-        syntax = CaseSyntax(self.program, self.dialect, self.inputs, columns, by_position)
+    def _frame(
+        self, columns: Mapping[int, str], prepare: bool, aliases: Names, tables: Names
+    ) -> Frame:
+        by_position = long_ordered_features(self._features, self._atoms) if prepare else set()
+        syntax = CaseSyntax(self.dialect, self.inputs, columns, by_position, len(self._atoms))
         prepared = []
-        if aliases:
-            for i, feature in self.program.inputs.items():
+        if prepare:
+            for i, feature in self._features.items():
                 alias = self.dialect.name(aliases.claim(_plain(feature.name)))
                 prepared.append((syntax.values[i], alias))
                 syntax.values[i] = alias
-        return syntax, prepared, bool(by_position)
+        return Frame(syntax, prepared, aliases, tables)
 
     def expression(self, plain: bool = False) -> str:
         """The one wanted output, from unqualified columns."""
         columns = {i: self.dialect.name(name) for i, name in self.columns.items()}
-        aliases = _names_besides(self.columns.values()) if self.dialect.lambdas else None
-        syntax, prepared, _ = self._syntax(columns, aliases)
-        return self._render(
-            "expression",
-            prepared=prepared,
-            tree=syntax.case([row[0] for row in self._rows]),
-            uncompiled=None if plain else self._uncompiled,
-        )
+        aliases = _names_besides(self.columns.values())
+        frame = self._frame(columns, self.dialect.lambdas, aliases, Names())
+        return self._render("expression", prepared=frame.prepared, **self._expression(frame, plain))
 
     def query(
         self,
@@ -120,46 +157,39 @@ class Scorer:
                 f"allows {dialect.max_columns}. Keep fewer columns, or export without "
                 "probabilities."
             )
+        path = () if isinstance(source, Constants) else source
+        table = ".".join(map(quote, path))
         aliases = _names_besides([*kept, *outputs, self.alias])
+        # A common table expression hides a table of the same name.
+        tables = _names_besides([*path, *view, *self.columns.values(), *kept, *outputs])
         fits = len(kept) + len(self.columns) <= dialect.max_columns  # else tests read the columns
         columns = {i: self.column(name) for i, name in self.columns.items()}
-        syntax, prepared, costly = self._syntax(columns, aliases if fits else None)
+        frame = self._frame(columns, fits, aliases, tables)
 
         inner = {
             name: quote(name if _plain(name) == name else aliases.claim(_plain(name)))
             for name in (*kept, *outputs)
         }
-        key = aliases.claim("answer")
-        if len(outputs) > 1:
-            tree = syntax.case(list(map(str, range(len(self._rows)))))
-            rows = [[str(i), *row] for i, row in enumerate(self._rows)]
-            leaves = Constants([key, *(inner[name] for name in outputs)], rows)
-        else:
-            tree, leaves = syntax.case([row[0] for row in self._rows]), None
-
-        path = () if isinstance(source, Constants) else source
-        table = ".".join(map(quote, path))
-        # A common table expression hides a table of the same name.
-        relations = _names_besides([*path, *view, *self.columns.values(), *kept, *outputs])
         return self._render(
-            "query",
             view=".".join(map(quote, view)),
             table=table if limit is None else f"({dialect.first_rows.format(table, limit)})",
             given=source if isinstance(source, Constants) else None,
             t=self.alias,
             kept=[(value, inner[name], quote(name)) for name, value in kept.items()],
-            prepared=prepared,
-            fence=dialect.fence if costly else "",
-            tree=tree,
-            uncompiled=self._uncompiled,
-            key=key,
+            prepared=frame.prepared,
+            fence=dialect.fence if frame.syntax.by_position else "",
             outputs=list(map(quote, outputs)),
-            leaves=leaves,
-            cte={name: relations.claim(name) for name in ("given", "inputs", "routed", "leaves")},
+            cte={name: tables.claim(name) for name in ("given", "inputs", "routed", "leaves")},
+            **self._query(frame, [inner[name] for name in kept], [inner[name] for name in outputs]),
         )
 
     def _render(self, form: str, **context: Any) -> str:
-        title, layout = self.dialect.title, self.dialect.constants
-        # The parameters of a lambda hide columns. No alias starts with an underscore.
-        context["unused"] = list(map(_names_besides(self.columns.values()).claim, ("_a", "_b")))
-        return render(f"sql/{form}.sql.j2", title=title, layout=layout, **context).rstrip()
+        is_tree = isinstance(self.model.predictor, _core.Tree)
+        shared = {
+            "title": self.dialect.title,
+            "subject": "A decision tree" if is_tree else "A classifier",
+            "layout": self.dialect.constants,
+            "unused": self.unused,
+            "uncompiled": self.uncompiled,
+        }
+        return render(f"sql/{form}.sql.j2", **shared | context).rstrip()

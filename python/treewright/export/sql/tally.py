@@ -1,0 +1,245 @@
+"""Lays out a model that adds up votes: its scores, then the label and probabilities from them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, cast
+
+from treewright import _core
+from treewright.export.ballots import (
+    TIE_TOLERANCE,
+    Ballot,
+    Fork,
+    VotingRules,
+    VotingTree,
+    lower_votes,
+)
+from treewright.export.conditions import Atom
+from treewright.export.lowering import Program, lower
+from treewright.export.sql import routes
+from treewright.export.sql.binding import Binder, Nested, Repeated, Staged
+from treewright.export.sql.blending import class_terms
+from treewright.export.sql.case import CaseSyntax
+from treewright.export.sql.scorer import Constants, Frame, Scorer
+from treewright.export.sql.sums import Piece, Sums
+from treewright.schema import Feature
+
+_MARGIN = "    "
+_DEEPEST_BLEND = 12
+_LEVELS_AROUND = 3  # of nesting, for the names and sums around a blend and the tests within it
+_FEW_CLASSES = 8  # with more, the greatest score and the total get names of their own
+_MOST_JOINS = 30
+_MOST_ZEROS = 30  # in the lists of leaves, for each node of the trees
+
+
+class VoteScorer(Scorer):
+    """A blending tree, a rule set that votes, or the members of boosting."""
+
+    def _lower(self) -> tuple[dict[int, Feature], list[Atom]]:
+        self._committee = cast("_core.Committee", self.model.committee)
+        self._ballot = ballot = lower_votes(self.model, self._committee)
+        height = int(min(self.dialect.max_nesting - _LEVELS_AROUND, _DEEPEST_BLEND))
+        self._terms = {
+            at: class_terms(member, height)
+            for at, member in enumerate(ballot.members)
+            if isinstance(member, VotingTree)
+        }
+        self._is_one_tree = len(ballot.members) == len(self._terms) == 1
+        return ballot.inputs, list(_atoms(ballot))
+
+    def _whole_leaf(self, at: int, proba: bool) -> Program:
+        tree = cast("_core.Tree", self._committee.members[at])
+        voting = cast("VotingTree", self._ballot.members[at])
+        return routes.whole_leaf(self.model, tree, voting, proba, self.dialect.max_nesting)
+
+    @cached_property
+    def _listed(self) -> dict[int, Program]:
+        """The trees whose leaves a query looks up, to walk each once and not once for a class."""
+        if len(self._terms) > _MOST_JOINS or (self._is_one_tree and len(self._places) == 1):
+            return {}
+        programs = {at: self._whole_leaf(at, proba=True) for at in self._terms}
+        n_cells = sum(len(each.answers) for each in programs.values()) * len(self._ballot.labels)
+        n_nodes = sum(self._committee.members[at].n_nodes for at in programs)
+        return programs if n_cells <= _MOST_ZEROS * n_nodes else {}
+
+    def _expression(self, frame: Frame, plain: bool) -> dict[str, Any]:
+        return {"value": self._value(frame.syntax, plain), "uncompiled": None}
+
+    def _value(self, syntax: CaseSyntax, plain: bool = False) -> str:
+        """The one wanted output. A single tree is blended only if its plain walk gives NULL."""
+        sums = Sums(syntax, self.dialect, self.unused)
+        blended = self._blended(sums, plain)
+        if not self._is_one_tree:
+            return blended
+        program = self._whole_leaf(0, self.proba)
+        answers = [row[0] for row in self.rows(program)]
+        uncompiled = None if plain else self.uncompiled
+        if not syntax.case(program, [*answers, "NULL"]).cuts:
+            whole = sums.case(program, [*answers, "NULL"], "  ", uncompiled)
+            return f"coalesce(\n  {whole},\n  {blended}\n)"
+        # A piece of a CASE that gives NULL passes on to the next, so the walk gives a number.
+        names, distinct = Nested(self.dialect, self.columns.values()), list(dict.fromkeys(answers))
+        number = {answer: str(i) for i, answer in enumerate(distinct)}
+        numbers = [*(answers if self.proba else map(number.__getitem__, answers)), "-1"]
+        (key,) = names.bind("route", [sums.case(program, numbers, _MARGIN)])
+        arms = (f"WHEN {i} THEN {answer} " for i, answer in enumerate(distinct))
+        whole = f"nullif({key}, -1)" if self.proba else f"CASE {key} {''.join(arms)}END"
+        return f"coalesce(\n  {names.around(whole)},\n  {blended}\n)"
+
+    def _blended(self, sums: Sums, plain: bool) -> str:
+        binding, labels = self.dialect.binding, self._labels()
+        if plain and "SELECT" in binding.pattern:
+            if len(labels) > _FEW_CLASSES:
+                raise ValueError(
+                    f"A generated column in {self.dialect.title} cannot name the classes' scores "
+                    f"and has to repeat them, so it takes at most {_FEW_CLASSES} classes, not "
+                    f"{len(labels)}. Leave out generated=True, and use a view or an UPDATE."
+                )
+            return self._from_scores(sums, Repeated(), labels)[0]
+        names = Nested(self.dialect, self.columns.values())
+        if self.proba or not binding.only_numbers:
+            return names.around(self._from_scores(sums, names, labels)[0])
+        index = names.around(self._from_scores(sums, names, list(map(str, range(len(labels)))))[0])
+        return f"CASE {index} {''.join(f'WHEN {i} THEN {x} ' for i, x in enumerate(labels))}END"
+
+    def _labels(self) -> list[str]:
+        """Left unspelt if they are not wanted, since a database may have no constant for one."""
+        spell = self.dialect.literal if 0 in self._places else str
+        return list(map(spell, self._ballot.labels))
+
+    def _from_scores(self, sums: Sums, binder: Binder, labels: Sequence[str]) -> list[str]:
+        keys = self._keys(sums, binder, {})
+        scores = binder.bind("score", self._scores(sums, keys, {}))
+        return self._outputs(sums, binder, scores, labels)
+
+    def _query(self, frame: Frame, kept: list[str], outputs: list[str]) -> dict[str, Any]:
+        if self.inputs and not frame.prepared:
+            raise ValueError(
+                f"The query needs {len(kept) + len(self.inputs):,} columns and {self.dialect.title}"
+                f" allows {self.dialect.max_columns:,}. Keep fewer columns, or leave out table=."
+            )
+        context: dict[str, Any] = {"form": "vote_query", "stages": [], "lists": []}
+        context["stage_fence"] = self.dialect.fence
+        if len(outputs) == 1 and not self._listed:
+            return context | {"values": [self._value(frame.syntax)]}
+
+        sums = Sums(frame.syntax, self.dialect, self.unused)
+        inputs = [alias for _, alias in frame.prepared]
+        binder = Staged(self.dialect, [*kept, *inputs], frame.columns.claim, frame.tables.claim)
+        keys = self._keys(sums, binder, self._listed)
+        lists = {at: self._list(frame, at) for at in self._listed}
+        values = self._scores(sums, keys, {at: each.names[1:] for at, each in lists.items()})
+        if self.by_leaf:
+            heaviest = lower(self.model, False, self.dialect.max_nesting, by_leaf=True)
+            values.append(sums.case(heaviest, list(map(str, self.leaves)), _MARGIN))
+        binder.carried = list(kept)
+        scores = binder.bind("score", values)
+        for at, each in lists.items():
+            context["lists"].append((table := frame.tables.claim(f"leaves_{at}"), each))
+            binder.stages[-1].joins.append((table, each.names[0], keys[at]))
+        context["n_big"] = len(binder.stages)
+        leaf = [scores.pop()] if self.by_leaf else []
+        values = [*self._outputs(sums, binder, scores, self._labels()), *leaf]
+        return context | {"stages": binder.stages, "values": values}
+
+    def _list(self, frame: Frame, at: int) -> Constants:
+        """The votes of a tree's leaves, after the number that its walk gives."""
+        tree, weight = self._committee.members[at], self._committee.weights[at]
+        rows = [
+            [str(i), *(self.dialect.double(weight * share) for share in answer.proba[0])]
+            for i, answer in enumerate(self._listed[at].answers)
+        ]
+        stems = [f"leaf_{at}", *(f"vote_{at}_{k}" for k in range(tree.n_classes[0]))]
+        return Constants(list(map(frame.columns.claim, stems)), rows)
+
+    def _keys(self, sums: Sums, binder: Binder, trees: Mapping[int, Program]) -> dict[int, str]:
+        """By member: a tree's leaf or the first rule that holds, and -1 if there is none."""
+        walks = {at: (program, len(program.answers)) for at, program in trees.items()}
+        for at, member in enumerate(self._ballot.members):
+            if isinstance(member, VotingRules) and len(self._ballot.members) > 1:
+                rules = member.rules
+                if not member.ordered:  # any rule will do, so try the likeliest first
+                    covered = self._committee.members[at].nodes["weight"][:-1]
+                    rules = [rules[i] for i in (-covered).argsort(kind="stable")]
+                walks[at] = routes.first_rule(self.model, rules), len(rules)
+        values = [
+            sums.case(program, [*map(str, range(count)), "-1"], _MARGIN)
+            for program, count in walks.values()
+        ]
+        return dict(zip(walks, binder.bind("route", values), strict=True)) if walks else {}
+
+    def _scores(
+        self, sums: Sums, keys: Mapping[int, str], listed: Mapping[int, Sequence[str]]
+    ) -> list[str]:
+        """Each class's score, without the default of a rule set that is the whole model."""
+        parts: list[list[Piece]] = [[] for _ in self._ballot.labels]
+        for at, member in enumerate(self._ballot.members):
+            if isinstance(member, VotingRules):
+                for label, vote in _rule_votes(sums, member, keys.get(at)):
+                    parts[label].append(vote)
+                continue
+            for label, terms in self._terms[at].items():
+                pieces = sums.blend(terms, _MARGIN)
+                if at in listed:
+                    whole, blend = Piece(f"{keys[at]} >= 0"), sums.total(pieces, _MARGIN)
+                    pieces = [sums.either(whole, listed[at][label], blend)]
+                parts[label] += pieces
+        return [sums.total(pieces, _MARGIN).text for pieces in parts]
+
+    def _outputs(
+        self, sums: Sums, binder: Binder, scores: list[str], labels: Sequence[str]
+    ) -> list[str]:
+        """The wanted label and probabilities."""
+        double, (member, *others) = self.dialect.double, self._ballot.members
+        if isinstance(member, VotingRules) and not others:
+            none = Piece(f"{sums.greatest(scores)} = 0")
+            for label, vote in member.default.items():
+                scores[label] = sums.either(none, double(vote), scores[label]).text
+
+        merits, costs = scores, self._ballot.costs
+        if costs and 0 in self._places:
+            losses = [
+                sums.plus(f"{double(c)} * {s}" for c, s in zip(column, scores, strict=True) if c)
+                for column in zip(*costs, strict=True)
+            ]
+            merits = binder.bind("gain", [f"-({loss})" for loss in losses])
+        best, total = None, f"({sums.plus(scores)})"
+        if len(labels) > _FEW_CLASSES:
+            best, total = binder.bind("sum", [sums.greatest(merits), total])
+
+        # A class is the first to tie with the best if none before it did, and none after it is
+        # clearly better. Gains are negative, so their tolerance goes on the other side.
+        tie = double(1 - TIE_TOLERANCE)
+        arms = []
+        for k, merit in enumerate(merits[:-1]):
+            rival = best or sums.greatest(merits[k + 1 :])
+            test = f"{merit} * {tie} >= {rival}" if costs else f"{merit} >= {rival} * {tie}"
+            arms.append(f"\n{_MARGIN}WHEN {test} THEN {labels[k]}")
+        label_text = (
+            f"CASE{''.join(arms)}\n{_MARGIN}ELSE {labels[-1]}\n  END" if arms else labels[0]
+        )
+        shares = (
+            f"{scores[place - 1]} / {total}" for place in self._places if 0 < place <= len(scores)
+        )
+        return [*([label_text] if 0 in self._places else ()), *shares]
+
+
+def _atoms(ballot: Ballot) -> Iterator[Atom]:
+    """About the tests that the SQL will hold."""
+    for member in ballot.members:
+        if isinstance(member, VotingRules):
+            yield from (atom for rule in member.rules for atom in rule.conditions)
+            continue
+        for fork in (node for node in member.nodes if isinstance(node, Fork)):
+            yield fork.test.decides()
+            yield from (fork.test.takes(branch, False) for branch in range(len(fork.children)))
+
+
+def _rule_votes(sums: Sums, member: VotingRules, key: str | None) -> Iterator[tuple[int, Piece]]:
+    for i, rule in enumerate(member.rules):
+        tests = [Piece(f"{key} = {i}")] if member.ordered else list(map(sums.test, rule.conditions))
+        yield from ((label, sums.vote(tests, vote)) for label, vote in rule.votes.items())
+    if key:
+        for label, vote in member.default.items():
+            yield label, sums.vote([Piece(f"{key} < 0")], vote)
