@@ -107,7 +107,7 @@ def random_classifier(kind, seed, n_classes=3, size=4, costs=False):
     ]
     weights = rng.integers(1, 4, len(members)) / 2
     matrix = rng.integers(1, 4, (n_classes, n_classes)) * (1 - np.eye(n_classes))
-    estimator = tw.DecisionTreeClassifier()
+    estimator = tw.C50Classifier()
     estimator._model = Model(
         SCHEMA,
         members[0] if kind == "tree" else _core.Committee(members, weights.tolist()),

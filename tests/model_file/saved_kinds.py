@@ -15,7 +15,7 @@ from sklearn import tree as sklearn_tree
 
 import treewright as tw
 from treewright import _core
-from treewright.model_file.fields import FORMAT_VERSION
+from treewright.model_file.estimators import format_version
 
 SAVED = Path(__file__).parent / "saved"
 
@@ -54,6 +54,13 @@ KINDS = {
     "classifier_cv": (tw.DecisionTreeClassifierCV(cv=3, max_depth=4), TABLE, LABELS),
     "regressor_cv": (tw.DecisionTreeRegressorCV(cv=3, max_depth=3), TABLE, VALUES),
     "imported": (sklearn_tree.DecisionTreeClassifier(max_depth=3, random_state=0), NUMBERS, LABELS),
+    "id3": (tw.ID3Classifier(), TABLE[["town", "grade"]], LABELS),
+    "c45": (tw.C45Classifier(), TABLE, LABELS),
+    "c45_rules": (tw.C45Classifier(rules=True), TABLE, LABELS),
+    "c50_costs": (tw.C50Classifier(cost_matrix=COSTS), TABLE, LABELS),
+    "c50_rules": (tw.C50Classifier(rules=True), TABLE, LABELS),
+    "c50_boosted": (tw.C50Classifier(trials=3), TABLE, LABELS),
+    "c50_boosted_rules": (tw.C50Classifier(rules=True, trials=3), TABLE, LABELS),
 }
 
 
@@ -66,12 +73,12 @@ def fitted(kind):
 def behaviour(estimator, kind):
     """What a user sees of a model, as plain values."""
     X = KINDS[kind][1]
-    return {
-        "class": type(estimator).__name__,
-        "predict": estimator.predict(X).tolist(),
-        "apply": estimator.apply(X).tolist(),
-        "n_leaves": estimator.pruning_table()["n_leaves"].tolist(),
-    }
+    seen = {"class": type(estimator).__name__, "predict": estimator.predict(X).tolist()}
+    if hasattr(estimator, "apply"):
+        seen["apply"] = estimator.apply(X).tolist()
+    if hasattr(estimator, "pruning_table"):
+        return seen | {"n_leaves": estimator.pruning_table()["n_leaves"].tolist()}
+    return seen | {"predict_proba": estimator.predict_proba(X).round(9).tolist()}
 
 
 def bits(value):
@@ -93,11 +100,11 @@ def bits(value):
 
 
 if __name__ == "__main__":
-    folder = SAVED / f"version_{FORMAT_VERSION}"
-    folder.mkdir(parents=True, exist_ok=True)
     for name in KINDS:
+        model = fitted(name)
+        folder = SAVED / f"version_{format_version(model)}"
+        folder.mkdir(parents=True, exist_ok=True)
         if not (folder / f"{name}.json").exists():
-            model = fitted(name)
             tw.save(model, folder / f"{name}.json")
             (folder / f"{name}.pickle").write_bytes(pickle.dumps(model, protocol=5))
             (folder / f"{name}.expected").write_text(json.dumps(behaviour(model, name)) + "\n")

@@ -5,7 +5,7 @@ import json
 import pickle
 
 import pytest
-from saved_kinds import KINDS, SAVED
+from saved_kinds import KINDS, SAVED, bits
 
 import treewright as tw
 
@@ -29,7 +29,17 @@ JUNK = [
 
 
 def saved(kind):
-    return json.loads((SAVED / "version_1" / f"{kind}.json").read_text())
+    return json.loads(min(SAVED.glob(f"*/{kind}.json")).read_text())
+
+
+def edited(kind, place, value):
+    holder = document = saved(kind)
+    del document["checksum"]
+    *way, last = (int(key) if key.isdigit() else key for key in place.split())
+    for key in way:
+        holder = holder[key]
+    holder[last] = value
+    return document
 
 
 def places(value, path=()):
@@ -74,13 +84,15 @@ def load(tmp_path):
 def test_the_checksum_notices_an_edit_to_any_field(load):
     document = saved("regressor_cv")
     for place in edits(document):
-        if place != ("checksum",) or "checksum" in document:
+        if document.get("version") == 2:  # which holds all that version 1 does
+            assert bits(vars(load(document))) == bits(vars(load(saved("regressor_cv"))))
+        elif place != ("checksum",) or "checksum" in document:
             with pytest.raises(ValueError, match=r"is damaged|Upgrade treewright"):
                 load(document)
 
 
 @pytest.mark.filterwarnings("ignore:This release has no parameter")
-@pytest.mark.parametrize("kind", ["costs", "regressor_cv", "imported"])
+@pytest.mark.parametrize("kind", ["costs", "regressor_cv", "imported", "c45_rules"])
 def test_without_a_checksum_an_edit_is_refused_or_gives_a_model_that_works(kind, load):
     document, refused = saved(kind), []
     del document["checksum"]
@@ -121,14 +133,37 @@ def test_without_a_checksum_an_edit_is_refused_or_gives_a_model_that_works(kind,
     ],
 )
 def test_the_error_names_the_cause(place, value, message, load):
-    holder = document = saved("classifier")
-    del document["checksum"]
-    *way, last = (int(key) if key.isdigit() else key for key in place.split())
-    for key in way:
-        holder = holder[key]
-    holder[last] = value
     with pytest.raises(ValueError, match=message):
-        load(document)
+        load(edited("classifier", place, value))
+
+
+@pytest.mark.parametrize(
+    ("kind", "place", "value", "message"),
+    [
+        ("c45", "estimator name", "DecisionTreeClassifier", "is 'blended tree', not one of tree"),
+        ("c50_boosted", "estimator name", "ExtraTreeClassifier", "is 'committee', not one of tree"),
+        ("c45_rules", "estimator name", "ID3Classifier", "'committee', not one of blended tree"),
+        ("classifier", "estimator name", "C45Classifier", "is 'tree', not one of blended tree"),
+        (
+            "classifier_cv",
+            "cross_validation full_predictor kind",
+            "blended tree",
+            "not one of tree",
+        ),
+        ("c45", "model predictor nodes weight 1", 0, "weightless nodes"),
+        ("c45", "model predictor values value 0", -1, "no votes, or negative ones"),
+        ("c50_boosted", "model predictor weights 0", 0, "needs a positive weight"),
+        ("c50_boosted", "model predictor weights", [], "weights has 0 entries"),
+        ("c50_boosted", "model predictor members 1 kind", "tree", r"members\[1\].kind is 'tree'"),
+        ("c50_boosted", "model predictor members 1 kind", "committee", "is 'committee', not one"),
+        ("c50_boosted", "model predictor members 0 kind", "voting rules", "is not a rule set"),
+        ("c50_rules", "model predictor members 0 tests feature 0", 6, "reads an unknown feature"),
+        ("c50_rules", "model predictor members 0 levels level 0", 99, "levels|a level"),
+    ],
+)
+def test_a_predictor_must_be_whole_and_suit_its_estimator(kind, place, value, message, load):
+    with pytest.raises(ValueError, match=message):
+        load(edited(kind, place, value))
 
 
 def test_a_parameter_of_a_later_release_is_skipped_with_a_warning(load):

@@ -55,6 +55,16 @@ def test_files_and_pickles_of_every_version_still_open(kind):
         assert behaviour(pickle.loads(file.with_suffix(".pickle").read_bytes()), kind) == expected
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_model_is_written_in_the_first_version_that_held_it(kind, path):
+    first = min(SAVED.glob(f"*/{kind}.json"))
+    tw.save(loaded := tw.load(first), path)
+    old, new = (json.loads(file.read_text()) for file in (first, path))
+    for member in ("version", "model", "cross_validation"):
+        assert new[member] == old[member]
+    assert first.parent.name == f"version_{loaded.__getstate__()['version']}"
+
+
 @pytest.mark.parametrize(
     "labels",
     [

@@ -16,10 +16,10 @@ from sklearn.utils._param_validation import InvalidParameterError, validate_para
 from treewright.atomic import write_atomically
 from treewright.estimators import cart, cross_validated, quinlan, quinlan_id3
 from treewright.estimators.base import BaseDecisionTree
+from treewright.estimators.quinlan_base import QuinlanClassifier
 from treewright.fitted import estimator_of
 from treewright.model_file import document, values
 from treewright.model_file.fields import (
-    FORMAT_VERSION,
     DamageError,
     Field,
     unchanged,
@@ -48,7 +48,7 @@ _TABLE = dict.fromkeys(("alpha", "cp", "n_leaves", "train_error", "error", "se")
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write a fitted tree as JSON that every later release can load, bit for bit.
+    """Write a fitted model as JSON that every later release can load, bit for bit.
 
     The file is replaced whole or not at all. A parameter that JSON cannot hold, such as a splitter
     or a RandomState, is left out with a warning; it matters only to a later `fit`.
@@ -70,7 +70,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     name = next(_NAMES[kind] for kind in type(estimator).__mro__ if kind in _NAMES)
     parameters = _parameters_state(estimator, _CLASSES[name])
     state = {"estimator": {"name": name, "parameters": parameters}, **fit}
-    write_atomically(path, document.dump(FORMAT_VERSION, state))
+    write_atomically(path, document.dump(format_version(estimator), state))
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -102,6 +102,18 @@ def new_estimator(name: str) -> BaseDecisionTree:
     if name not in _CLASSES:
         raise ValueError(f"This release has no estimator {name!r}. Upgrade treewright.")
     return _CLASSES[name]()
+
+
+def format_version(estimator: BaseDecisionTree) -> int:
+    """The first version that could hold an estimator, which the most releases can read."""
+    return 2 if isinstance(estimator, QuinlanClassifier) else 1
+
+
+def _predictor_kinds(estimator: BaseDecisionTree) -> list[str]:
+    """What the estimator's own fit can give, which is all that its methods are right for."""
+    if isinstance(estimator, quinlan.GainRatioClassifier):
+        return ["blended tree", "committee"]
+    return ["blended tree" if isinstance(estimator, QuinlanClassifier) else "tree"]
 
 
 def _parameters_state(estimator: Any, kind: type[BaseDecisionTree]) -> dict[str, Any]:
@@ -154,7 +166,7 @@ def _fit_state(estimator: BaseDecisionTree, encode: Callable[[Any], Any]) -> dic
 
 
 def _read_fit(estimator: BaseDecisionTree, model_field: Field, validation: Field) -> None:
-    model = estimator._model = read_model(model_field)
+    model = estimator._model = read_model(model_field, _predictor_kinds(estimator))
     misfit = f"does not suit a {type(estimator).__name__}"
     model_field.require(is_classifier(estimator) == bool(model.classes), misfit)
     if not isinstance(estimator, cross_validated.CrossValidatedTree):
@@ -184,7 +196,7 @@ def pickled_state(estimator: BaseDecisionTree) -> dict[str, Any]:
         del attributes["_model"]
         if fit["cross_validation"] is not None:
             del attributes["_full_model"], attributes["pruning_table_"], attributes["ccp_alpha_"]
-    return {"version": FORMAT_VERSION, "attributes": attributes, "fit": fit}
+    return {"version": format_version(estimator), "attributes": attributes, "fit": fit}
 
 
 def restore(estimator: BaseDecisionTree, state: Any) -> None:
