@@ -88,6 +88,28 @@ def test_show_and_version(run):
     assert run("--version") == (0, f"treewright {tw.__version__}\n", "")
 
 
+@pytest.mark.parametrize(
+    ("estimator", "size"),
+    [
+        (tw.ID3Classifier(), "leaves"),
+        (tw.C45Classifier(), "leaves"),
+        (tw.C45Classifier(rules=True), "rules"),
+        (tw.C50Classifier(trials=3), "leaves"),
+        (tw.C50Classifier(trials=3, rules=True), "rules"),
+    ],
+    ids=str,
+)
+def test_every_command_takes_the_other_models(estimator, size, run):
+    tw.save(estimator.fit(TABLE[["größe", "town"]], MODEL.predict(TABLE)), "model.json")
+    status, out, _ = run("show model.json")
+    assert status == 0
+    assert f"{size}: {estimator.get_n_leaves()}," in out
+    assert out.endswith(tw.export_text(estimator))
+    assert run("show model.json --to rules --trial 0")[1] == tw.export_rules(estimator, trial=0)
+    status, _, err = run("show model.json --to dot --trial 0")
+    assert (status, "--to rules" in err) == ((2, True) if size == "rules" else (0, False))
+
+
 def test_the_bytes_do_not_depend_on_the_locale_or_the_hash_seed(run):
     lines = [f"export model.json --to {target}" for target in ("c", "python", "sql")]
     lines.append("show model.json")

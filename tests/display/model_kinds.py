@@ -88,6 +88,23 @@ def kind(name):
     return _KINDS[name]()
 
 
+_BLENDED = {
+    "id3": lambda: (tw.ID3Classifier(), ["town", "size"]),
+    "c45": lambda: (tw.C45Classifier(min_cases=10), slice(None)),
+    "c50": lambda: (
+        tw.C50Classifier(min_cases=10, cost_matrix=[[0, 1, 2], [2, 0, 1], [1, 1, 0]]),
+        slice(None),
+    ),
+}
+BLENDED = list(_BLENDED)
+
+
+@cache
+def blended(name):
+    (estimator, columns), (X, y) = _BLENDED[name](), mixed_rows()
+    return estimator.fit(X.loc[:, columns], _labels(y)), X.loc[:, columns]
+
+
 @cache
 def deep_chain():
     return build(chain(100_000), ColumnType())

@@ -7,6 +7,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from model_kinds import BLENDED, blended
 
 import treewright as tw
 from built_committees import KINDS, LEVELS, random_classifier, random_rows
@@ -91,7 +92,8 @@ def test_a_boosted_model_prints_trial_by_trial(view, kind):
     estimator = random_classifier(kind, 1)
     parts = view(estimator).split("\n\n")
     for trial, weight in enumerate(estimator.model_.predictor.weights):
-        assert parts[trial].startswith(f"trial {trial}, whose votes count {weight:g}\n")
+        heading = f"trial {trial}" + f", whose votes count {weight:g}" * (weight != 1)
+        assert parts[trial].startswith(f"{heading}\n")
         assert view(estimator, trial=trial).split("\n\n")[0].rstrip() == parts[trial].rstrip()
     with pytest.raises(ValueError, match=r"no trial 3.*from 0 to 2"):
         view(estimator, trial=3)
@@ -134,8 +136,10 @@ def test_what_cannot_apply_names_the_way_out(kind):
     for view in PICTURES:
         with pytest.raises(ValueError, match="export_rules" if "rules" in kind else "trial=0 to 2"):
             view(estimator)
-    with pytest.raises(ValueError, match="export_rules"):
+    with pytest.raises(ValueError, match="export_text"):
         estimator.explain(ROWS)
+    with pytest.raises(ValueError, match="DecisionTreeClassifierCV"):
+        tw.plot_pruning(estimator)
 
 
 @pytest.mark.parametrize("cells", [2**20, 40])
@@ -188,3 +192,61 @@ def test_left_and_right_are_refused_where_they_would_mislead():
             getattr(tree, name)
     with pytest.raises(IndexError, match="no node"):
         tree.children(tree.node_count)
+
+
+@pytest.mark.parametrize("name", BLENDED)
+def test_a_fitted_tree_is_explained_as_it_predicts(name):
+    estimator, X = blended(name)
+    found = estimator.explain(X)
+    total = found.baseline + found.contributions.sum(1)
+    np.testing.assert_allclose(total, estimator.predict_proba(X), atol=1e-9)
+    assert [row.prediction for row in found[:20]] == estimator.predict(X[:20]).tolist()
+    assert sum(r["support"] for r in tw.export_rules(estimator, as_records=True)) == pytest.approx(
+        1
+    )
+
+
+def test_a_worked_example_of_blending():
+    X = pd.DataFrame({"x": [1, 2, 3, 3.5, 4, 4.127, 8, 9, None]})
+    estimator = tw.C45Classifier().fit(X, list("aaaaaabba"))
+    assert tw.export_rules(estimator).splitlines()[:2] == [
+        "if x <= 4.127 then class = a  [weight 6.75, support 75%, confidence 100%]",
+        "if x > 4.127 then class = b  [weight 2.25, support 25%, confidence 88.9%]",
+    ]
+    assert str(estimator.explain(X)[-1]) == (
+        " 0.778  before any test\n"
+        "+0.167  x is missing: 75% of the row counts as <= 4.127\n"
+        "-0.167  x is missing: 25% of the row counts as > 4.127\n"
+        " 0.778  probability of a, blended from 2 leaves"
+    )
+    with pytest.raises(ValueError, match="shares missing values out"):
+        estimator.tree_.missing_go_to_left  # noqa: B018
+    assert estimator.tree_.children_right.tolist() == [2, -1, -1]
+
+
+@pytest.mark.parametrize("rules", [False, True])
+@pytest.mark.parametrize(
+    ("dtype", "value", "printed"),
+    [("f8", 0.127, "0.127"), ("f4", 0.7, "0.70"), ("f4", 0.1, "0.10"), ("f8", 1 / 3, repr(1 / 3))],
+)
+def test_a_threshold_on_a_training_value_prints_as_that_value(dtype, value, printed, rules):
+    X = np.array([0, 0, 0, value, 5, 6, 7, 8], dtype)[:, None]
+    estimator = tw.C45Classifier(rules=rules).fit(X, list("aaaabbbb"))
+    assert set(re.findall(r"feature_0 \S+ +(\S+)", tw.export_text(estimator))) == {printed}
+
+
+def test_a_float32_threshold_is_true_of_the_explained_row():
+    X = np.float32([[0], [0], [0.7], [5], [6], [7]])
+    estimator = tw.C45Classifier().fit(X, list("aaabbb"))
+    assert "x0 = 0.7, which is <= 0.70\n" in str(estimator.explain(X)[2])
+    assert "x0 = 0.7, which is > 0.699999988079071\n" in str(estimator.explain([[0.7]])[0])
+
+
+def test_rules_at_midpoints_cover_the_rows_that_they_say():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.random((400, 3)).round(3), columns=list("uvw"))
+    y = X.sum(axis=1) + random.normal(0, 0.2, 400) > 1.5
+    *rules, _ = tw.export_rules(tw.C50Classifier(rules=True).fit(X, y), decimals=1, as_records=True)
+    assert len(rules) > 3
+    for rule in rules:
+        assert len(X.query(rule["rule"])) == rule["n_rows"]

@@ -2,7 +2,7 @@
 
 import pytest
 from browser import Browser
-from model_kinds import HOSTILE, KINDS, big, deep_chain, hostile, kind
+from model_kinds import HOSTILE, KINDS, big, blended, deep_chain, hostile, kind
 
 import treewright as tw
 
@@ -62,6 +62,17 @@ def test_every_kind_shows_each_node_and_its_details(show, name):
     rule = tw.export_rules(estimator, as_records=True)
     line = tw.export_rules(estimator).splitlines()[[each["leaf"] for each in rule].index(leaf)]
     assert f" = {facts(page)['prediction']}  [" in line
+
+
+def test_a_blended_tree_gives_weights_and_says_why(show):
+    estimator, _ = blended("id3")
+    page = show(estimator)
+    assert "Missing values are shared out" in page.texts("#details")[0]
+    assert "weight 240" in page.texts(card(0))[0]
+    find(page, "#1")
+    weight = float(facts(page)["weight"].split()[0])
+    assert weight == pytest.approx(estimator.tree_.weighted_n_node_samples[1])
+    assert "rows" not in facts(page)
 
 
 def test_details_give_the_path_and_the_class_counts(show):

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.colors import to_hex, to_rgb
-from model_kinds import HOSTILE, KINDS, big, deep_chain, hostile, kind, mixed_rows
+from model_kinds import BLENDED, HOSTILE, KINDS, big, blended, deep_chain, hostile, kind, mixed_rows
 from sklearn import datasets
 from sklearn import tree as sklearn_tree
 
@@ -58,6 +58,23 @@ def test_every_kind_is_drawn_whole_and_tidy(name):
     artists = tw.plot_tree(estimator, filled=True, node_ids=True)
     numbers = [int(card.get_text().split("\n")[0].split("#")[1]) for card in cards(artists)]
     assert sorted(numbers) == list(range(estimator.tree_.node_count))
+    assert_tidy(artists)
+
+
+@pytest.mark.parametrize("name", BLENDED)
+def test_a_blended_tree_is_tidy_and_gives_weights(name):
+    artists = tw.plot_tree(blended(name)[0], filled=True, brief=False)
+    assert "weight = 240\n" in artists[0].get_text()
+    assert_tidy(artists)
+
+
+def test_a_very_wide_split_shows_its_heaviest_branches():
+    levels = np.r_[np.arange(1500), [700] * 9]
+    artists = tw.plot_tree(tw.ID3Classifier().fit(np.c_[levels], levels % 7))
+    texts = [artist.get_text() for artist in artists]
+    assert "in {700}" in texts
+    assert texts[-1].endswith(f"{len(cards(artists))} of 1,501 nodes are shown.")
+    assert artists[0].get_bbox_patch().get_linestyle() != "solid"
     assert_tidy(artists)
 
 

@@ -13,10 +13,12 @@ from treewright.display.boxes import Boxes
 from treewright.display.faces import Faces, Form
 from treewright.display.layout import Layout, tidy_layout
 from treewright.display.outline import Nodes
+from treewright.sample import Floats
 
 Children = dict[int, list[int]]
 
 _MOST_RETRIES = 60
+_BRANCHES_IN_PART = 16, 12, 8, 5, 3  # of one split: the most with which the root fits
 _LEEWAY = 6 / 7  # a slightly smaller font is worth it to show a tree whole
 
 
@@ -31,17 +33,23 @@ class Arrangement(NamedTuple):
 def main_splits(boxes: Boxes, max_depth: int | None, most_nodes: int) -> Children:
     """The children of splits, until there are `most_nodes`, by the impurity left to explain."""
     outline, nodes = boxes.outline, boxes.model.tree.nodes
-    risks = nodes["weight"] / nodes["weight"][0] * nodes["impurity"]
+    weights = nodes["weight"]
+    risks = weights / weights[0] * nodes["impurity"]
     found: Children = {}
     queue, count = [(0.0, 0, 0)], 1
     while queue and count < most_nodes:
         _, depth, node = heapq.heappop(queue)
         if outline.n_branches[node] and depth != max_depth:
-            found[node] = outline.children(node)
+            found[node] = _heaviest(outline.children(node), weights, most_nodes // 4)
             count += len(found[node])
             for child in found[node]:
                 heapq.heappush(queue, (-risks[child], depth + 1, child))
     return found
+
+
+def _heaviest(children: list[int], weights: Floats, count: int) -> list[int]:
+    """The children that a split shows if it has room for only so many."""
+    return sorted(heapq.nlargest(count, children, key=weights.__getitem__))
 
 
 def nodes_of(children: Children) -> Nodes:
@@ -52,7 +60,8 @@ def nodes_of(children: Children) -> Nodes:
 class Arranger:
     """Lays out `faces`; `font_for` gives the largest font at which a layout fits."""
 
-    def __init__(self, faces: Faces, font_for: Callable[[Layout], float]) -> None:
+    def __init__(self, faces: Faces, weights: Floats, font_for: Callable[[Layout], float]) -> None:
+        self._weights = weights
         self._faces = faces
         self._font_for = font_for
 
@@ -78,12 +87,24 @@ class Arranger:
         sizes = {node: self._faces.size(node, node in children, form) for node in nodes}
         return Arrangement(children, form, tidy_layout(sizes, children))
 
+    def _narrowed(self, splits: Children, most: int) -> list[tuple[int, list[int]]]:
+        """The splits with only their heaviest branches, and without those that this cuts off."""
+        shown, kept = {0}, []
+        for node, children in splits.items():
+            if node in shown:
+                kept.append((node, _heaviest(children, self._weights, most)))
+                shown.update(kept[-1][1])
+        return kept
+
     def _part(self, splits: Children, form: Form, smallest: float) -> Arrangement:
         def is_too_big(children: Children) -> bool:
             return self._font(self._attempt(children, form)) < smallest
 
-        order = list(splits.items())
-        # The root stays open however many branches it has: a lone box says nothing.
+        for most in _BRANCHES_IN_PART:
+            order = self._narrowed(splits, most)
+            if not is_too_big(dict(order[:1])):
+                break
+        # The root stays open however little room there is: a lone box says nothing.
         counts = range(2, len(order) + 1)
         count = 1 + bisect_left(counts, True, key=lambda n: is_too_big(dict(order[:n])))
         chosen = dict(order[:count])

@@ -54,7 +54,8 @@ class Drawing:
             ax = plt.gca()
         self._room = _LARGEST_FIGURE if ax is None else size_in_points(ax)
         smallest = fontsize or (_LEGIBLE if max_depth is None else _SMALLEST)
-        self._children, self._form, layout = Arranger(self._faces, self._font_for).best(
+        arranger = Arranger(self._faces, boxes.answers.weights, self._font_for)
+        self._children, self._form, layout = arranger.best(
             splits, brief, fontsize or _LEGIBLE, smallest, is_fixed=not is_automatic
         )
         self._follows_axes = fontsize is None
@@ -130,7 +131,7 @@ class Drawing:
 
     def _card(self, node: int, fill: tuple[str, float], filled: bool, rounded: bool) -> Card:
         is_open = node in self._children
-        is_leaf = not self._boxes.outline.n_branches[node]
+        is_whole = len(self._children.get(node, ())) == self._boxes.outline.n_branches[node]
         colour, strength = fill
         if not self._palette.is_custom:  # paler, so that the text and the bars stay clear
             is_value = not self._boxes.model.classes or self._boxes.model.tree.n_outputs > 1
@@ -145,9 +146,9 @@ class Drawing:
             self._font,
             rounded,
             facecolor=colours.blend(colour, strength * bool(filled)),
-            edgecolor=colours.LINE if is_open else colours.MUTED,
+            edgecolor=colours.LINE if is_open and is_whole else colours.MUTED,
             linewidth=self._font / 11,
-            linestyle="solid" if is_open or is_leaf else (0, (3, 2)),
+            linestyle="solid" if is_whole else (0, (3, 2)),
         )
 
     def _ends(self, node: int) -> tuple[float, float, float, float]:

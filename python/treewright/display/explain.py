@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from treewright import _core
 from treewright.bridge import core_table
 from treewright.display.answers import Answers, per_output, percent
 from treewright.display.describe import IS_MISSING, Describer, Style
@@ -83,11 +82,6 @@ class Explanation(Sequence[RowExplanation]):
     """
 
     def __init__(self, model: Model, X: Any, estimator_name: str, n_threads: int) -> None:
-        if isinstance(model.predictor, _core.Committee):
-            raise ValueError(
-                "explain follows rows down a single tree, but the model is a rule set or boosted. "
-                "Read it with export_rules, or fit with rules=False and trials=1."
-            )
         self._model = model
         self._own = OwnValues(model, X, estimator_name)
         self._n_threads = n_threads

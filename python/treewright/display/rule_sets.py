@@ -53,7 +53,9 @@ class RuleSetView:
             cover = counted(n_rows, "row")
             if is_weighted:
                 cover += f" of weight {self._answers.weight_text(weight)}"
-            notes = f"covers {cover}, error {percent(error)}, confidence {percent(confidence)}"
+            if n_rows:
+                cover += f", error {percent(error)}"
+            notes = f"covers {cover}, confidence {percent(confidence)}"
             lines.append(f"{rule} class = {label}  [{notes}]\n")
         return "".join(lines)
 

@@ -55,7 +55,7 @@ def _all_as_written(values: Floats) -> Floats:
 
 
 def grown_gaps(tests: NDArray[Any], values: Floats | None, is_in_rule: bool) -> Gaps:
-    """The room around each of our own thresholds, where it is true also of its entry of `values`."""
+    """The room around each of our thresholds, where it is true also of its entry of `values`."""
     gaps = _midpoint_gaps(tests, values)
     if is_in_rule:  # which covers more rows than its split saw, and some may lie in the gap
         size = np.fmax(np.abs(tests["low"]), np.abs(tests["high"]))

@@ -19,6 +19,11 @@ class Trial(NamedTuple):
     weight: float
     model: Model
 
+    def heading(self) -> str:
+        """The line above its text."""
+        weight = f", whose votes count {self.weight:.4g}" * (self.weight != 1)
+        return f"trial {self.number}{weight}"
+
 
 def tables_of(model: Model) -> tuple[_core.Tree | _core.RuleSet, ...]:
     """The model's tree or rule set, or that of each trial."""
@@ -89,9 +94,6 @@ def missing_note(model: Model) -> str:
 def joined(model: Model, trials: list[Trial], texts: list[str]) -> str:
     """The texts of some of a model's trials as one, with a heading for each if it is boosted."""
     if is_boosted(model):
-        texts = [
-            f"trial {trial.number}, whose votes count {trial.weight:.4g}\n{text}"
-            for trial, text in zip(trials, texts, strict=True)
-        ]
+        texts = [f"{trial.heading()}\n{text}" for trial, text in zip(trials, texts, strict=True)]
     note = missing_note(model)
     return "\n".join([*texts, f"{note}\n"] if note else texts)
