@@ -15,13 +15,13 @@ import pandas as pd
 import pyreadr
 from sklearn import datasets
 from sklearn.model_selection import train_test_split
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import treewright
 
 from . import data, debian, peers
 from .embedded_boards import COMPILE_LIMIT, Unbuildable, cycles, footprint
-from .embedded_peers import PEERS, classify, ours
+from .embedded_peers import PEERS, ours, predict_row
 from .harness import OURS, Ratio, Settings, Table, measure
 
 TIMED_ROWS = 60
@@ -46,10 +46,13 @@ DATA = {
     "letter": data.letter,
     "synthetic": partial(data.synthetic, 60_000),
 }
+# Prices are whole numbers. Neither the targets nor the thresholds of `friedman` repeat.
+REGRESSIONS = {"diamonds": data.diamonds, "friedman": partial(data.friedman, 60_000)}
 FLASH_CASES = (
     *[("breast cancer", 16, "float"), ("satellite", 150, "float"), ("letter", 2000, "float")],
     *[("synthetic", leaves, "float") for leaves in (16, 150, 2000)],
     *[("satellite", 150, "int16"), ("letter", 2000, "int16")],
+    *[(name, leaves, "float") for name in REGRESSIONS for leaves in (16, 150, 2000)],
 )
 CYCLE_CASES = (
     *[("breast cancer", 16, "float"), ("satellite", 150, "float"), ("synthetic", 150, "float")],
@@ -60,9 +63,10 @@ CYCLE_CASES = (
 @cache
 def grow(name: str, leaves: int) -> tuple[Any, np.ndarray]:
     """scikit-learn's tree, which every exporter reads, on 80% of the rows; and some of the rest."""
-    X, y, _ = DATA[name]()
+    X, y, _ = (DATA | REGRESSIONS)[name]()
     X, held_out, y, _ = train_test_split(X, y, test_size=0.2, random_state=0)
-    tree = DecisionTreeClassifier(max_leaf_nodes=leaves, random_state=0).fit(X, y)
+    kind = DecisionTreeRegressor if name in REGRESSIONS else DecisionTreeClassifier
+    tree = kind(max_leaf_nodes=leaves, random_state=0).fit(X, y)
     return tree, held_out[:TIMED_ROWS]
 
 
@@ -93,7 +97,8 @@ def flash(settings: Settings) -> Table:
         "Flash on Cortex-M0+",
         "Bytes of a linked `-Os` program minus an empty one, soft-float included, with"
         f' `optimize="size"`. All export the same scikit-learn tree, and get {COMPILE_LIMIT} s to'
-        f" compile.{versions}",
+        " compile. On diamonds and friedman, which are regressions, emlearn and micromlgen round"
+        f" each leaf to a float, and treewright returns the tree's double.{versions}",
     )
     for name, leaves, input_type in FLASH_CASES:
         if not settings.wants(case := f"flash, {name}, {leaves} leaves, {input_type}"):
@@ -136,8 +141,10 @@ def speed(settings: Settings) -> Table:
 
 def compile_with_gcc(header: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "model.c").write_text(header + classify("return (int)model_predict(x);"))
-        subprocess.run(["gcc", "-O2", "-DT=float", "-c", "model.c"], cwd=folder, check=True)
+        Path(folder, "model.c").write_text(header + predict_row("return model_predict(x);"))
+        subprocess.run(
+            ["gcc", "-O2", "-DT=float", "-DR=double", "-c", "model.c"], cwd=folder, check=True
+        )
 
 
 def big_trees(settings: Settings) -> Table:

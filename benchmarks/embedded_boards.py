@@ -1,4 +1,4 @@
-"""Measures a `classify` function: its flash on Cortex-M0+, and its cycles on ATmega328P."""
+"""Measures a `predict_row` function: its flash on Cortex-M0+, and its cycles on ATmega328P."""
 
 import re
 import subprocess
@@ -11,14 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from . import debian
-from .embedded_peers import Source, classify
+from .embedded_peers import Source, predict_row
 
 COMPILE_LIMIT = 10  # seconds, for each program
 C_TYPES = {"float": "float", "int16": "int16_t"}
 
 _CALLER = """
-int classify(const T *x);
-int main(void) { return classify((const T *)0x20000000); }
+R predict_row(const T *x);
+int main(void) { *(volatile R *)0x20001000 = predict_row((const T *)0x20000000); }
 """
 
 # Timer1 counts cycles. The program prints "cycles:class" for each row.
@@ -27,7 +27,7 @@ _TIMER = """
 #include <avr/pgmspace.h>
 #include <avr/sleep.h>
 #include <stdlib.h>
-int classify(const T *x);
+int predict_row(const T *x);
 static const T rows[][%(n_features)d] PROGMEM = {%(rows)s};
 static void print(unsigned number, char end) {
     char digits[6];
@@ -41,7 +41,7 @@ int main(void) {
         static T x[%(n_features)d];
         memcpy_P(x, rows[i], sizeof x);
         TCNT1 = 0;
-        const int y = classify(x);
+        const int y = predict_row(x);
         print(TCNT1, ':');
         print(y, '\\n');
     }
@@ -77,7 +77,7 @@ def _build_and_run(
     compiler: list[str], source: Source, input_type: str, main: str, tool: list[str]
 ) -> str:
     compiler = [*compiler, "-w", "-ffunction-sections", "-fdata-sections"]
-    compiler += ["-include", "stdint.h", f"-DT={C_TYPES[input_type]}"]
+    compiler += ["-include", "stdint.h", f"-DT={C_TYPES[input_type]}", f"-DR={source.result}"]
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "model.c").write_text(source.text)
         Path(folder, "main.c").write_text(main)
@@ -99,8 +99,8 @@ def _linked_size(source: Source, input_type: str) -> Footprint:
 
 
 def footprint(source: Source, input_type: str) -> Footprint:
-    """What a program grows by when this replaces a `classify` that does nothing."""
-    empty = _linked_size(Source(classify("return 0;")), input_type)
+    """What a program grows by when this replaces a `predict_row` that does nothing."""
+    empty = _linked_size(Source(predict_row("return 0;"), (), source.result), input_type)
     full = _linked_size(source, input_type)
     return Footprint(full.flash - empty.flash, full.ram - empty.ram)
 
