@@ -112,6 +112,15 @@ def dates():
     return tw.DecisionTreeClassifier().fit(pd.DataFrame({"day": days}), np.arange(24) // 2 % 3)
 
 
+def means(decimals, n_outputs=1, n_leaves=150):
+    """A regressor whose leaves are means of numbers of either sign, with so many decimals."""
+    rng = np.random.default_rng(decimals)
+    X = rng.integers(0, 100, (600, 3)).astype(np.float32)
+    y = (rng.standard_normal((len(X), n_outputs)) * 30 + 60).round(decimals)
+    y[X[:, 0] < 10] *= -1
+    return tw.DecisionTreeRegressor(max_leaf_nodes=n_leaves).fit(X, y)
+
+
 def extremes(dtype=np.float32):
     limits = np.finfo(dtype)
     positive = [limits.smallest_subnormal, limits.tiny, 1, 1 + limits.eps, limits.max, INF]

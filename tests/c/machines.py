@@ -8,12 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
+import treewright as tw
 from run_exports import C_WARNINGS, program
 from treewright.export.c.header import Header
 from treewright.fitted import model_of
 from treewright.verify.c import Driver
 from treewright.verify.report import compare
-from treewright.verify.rows import boundary_rows
+from treewright.verify.rows import Rows, boundary_rows
 
 BOARDS = Path(__file__).parent / "boards"
 FIRMWARE = Path(__file__).parents[2] / "examples" / "firmware"
@@ -85,11 +86,34 @@ def check_on(machine, estimator, input_type, optimize, proba=False, rows=None):
     model = model_of(estimator)
     header = Header(model, "model", input_type, optimize, proba)
     rows = rows or boundary_rows(model, dtype=header.input_type.dtype)
-    expected = rows.expected(proba)
+    expected, rounding = rows.expected(proba), 1e-13
     if machine is on_atmega328p:  # its double has 32 bits
         expected = [
             tuple(float(np.float32(v)) if isinstance(v, float) else v for v in answer)
             for answer in expected
         ]
-    report = compare(machine.__name__, rows, machine(Driver(header, rows)), expected)
+        rounding = 2**-23
+    report = compare(machine.__name__, rows, machine(Driver(header, rows)), expected, rounding)
     assert report, report
+
+
+def check_on_host(estimator, input_type=None, optimize="size", proba=False):
+    options = {"input_type": input_type, "optimize": optimize, "proba": proba}
+    report = tw.verify_c(estimator, compiler=sanitized(), **options)
+    assert report, report
+
+
+def check_everywhere(estimator, input_type, optimize, proba=False):
+    check_on_host(estimator, input_type, optimize, proba)
+    check_on(on_cortex_m0, estimator, input_type, optimize, proba)
+    if input_type != "double":
+        check_on(on_atmega328p, estimator, input_type, optimize, proba)
+
+
+def answers_for(estimator, X, input_type, optimize, compiler, source=None):
+    """The predictions for these very bytes, which the verifier would pass through float64."""
+    model = model_of(estimator)
+    header = Header(model, "model", input_type, optimize, False)
+    driver = Driver(header, Rows(model, list(range(X.shape[1])), np.zeros(X.shape)), source)
+    driver.input = X
+    return [answer for (answer,) in driver.answers(driver.run(compiler))]

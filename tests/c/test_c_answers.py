@@ -7,42 +7,27 @@ import numpy as np
 import pandas as pd
 import pytest
 from c_models import FOR_EVERY_TYPE, INPUT_TYPES
-from machines import FORMS, check_on, on_atmega328p, on_cortex_m0, sanitized
+from machines import (
+    FORMS,
+    answers_for,
+    check_everywhere,
+    check_on,
+    check_on_host,
+    on_atmega328p,
+    on_cortex_m0,
+    sanitized,
+)
 from sklearn import datasets
 
 import treewright as tw
 from built_trees import Rule, Split, balanced, build, chain
 from run_exports import program
 from treewright.export.c import branches
-from treewright.export.c.header import Header
 from treewright.fitted import model_of
 from treewright.schema import ColumnType
-from treewright.verify.c import Driver
 from treewright.verify.rows import Rows
 
 INTEGER_TYPES = INPUT_TYPES[2:]
-
-
-def check_on_host(estimator, input_type=None, optimize="size", proba=False):
-    options = {"input_type": input_type, "optimize": optimize, "proba": proba}
-    report = tw.verify_c(estimator, compiler=sanitized(), **options)
-    assert report, report
-
-
-def check_everywhere(estimator, input_type, optimize, proba=False):
-    check_on_host(estimator, input_type, optimize, proba)
-    check_on(on_cortex_m0, estimator, input_type, optimize, proba)
-    if input_type != "double":
-        check_on(on_atmega328p, estimator, input_type, optimize, proba)
-
-
-def answers_for(estimator, X, input_type, optimize, compiler):
-    """The predictions for these very bytes, which the verifier would pass through float64."""
-    model = model_of(estimator)
-    header = Header(model, "model", input_type, optimize, False)
-    driver = Driver(header, Rows(model, list(range(X.shape[1])), np.zeros(X.shape)))
-    driver.input = X
-    return [answer for (answer,) in driver.answers(driver.run(compiler))]
 
 
 @pytest.mark.parametrize("optimize", FORMS)

@@ -2,15 +2,18 @@
 
 import re
 import sys
+from itertools import product
 from pathlib import Path
 
 import c_models
 import numpy as np
 import pytest
+from c_committees import random_committee
 from c_models import FOR_EVERY_TYPE, INPUT_TYPES
 from machines import ATMEGA328P, CORTEX_M0, FIRMWARE, FORMS, SMALL, workshop
 
 import treewright as tw
+from built_committees import KINDS
 from built_trees import Rule, Split, balanced, build
 from run_exports import C_WARNINGS, program
 from treewright.export.c.header import Header
@@ -19,6 +22,10 @@ from treewright.schema import ColumnType
 
 COMPILERS = {"gcc": [], "clang": [], "arm-none-eabi-gcc": CORTEX_M0, "avr-gcc": ATMEGA328P}
 BOARD_COMPILERS = ("arm-none-eabi-gcc", "avr-gcc")
+# What compilers call to clear an array, and to add, multiply, shift and compare wide integers.
+INTEGER_HELPERS = re.compile(
+    r"memset|__aeabi_lmul|__(add|sub|u?mul|ashl|lshr|cmp)\w*[sd]i[23](_s8)?"
+)
 ARDUINO = Path("/usr/share/arduino/hardware/arduino/avr")
 
 
@@ -49,6 +56,18 @@ def assortment(input_types, only_classes=False):
     return headers
 
 
+def committees(input_types, proba):
+    """Each kind in both forms, with floats and with an integer type."""
+    cases = list(product(KINDS, FORMS, ("float", input_types[-1])))
+    models = [
+        model_of(random_committee(case[0], i, costs=i % 3 == 0)) for i, case in enumerate(cases)
+    ]
+    return [
+        Header(model, f"votes{i}", input_type, optimize, proba and i % 4 < 3)
+        for i, (model, (_, optimize, input_type)) in enumerate(zip(models, cases, strict=True))
+    ]
+
+
 def types_for(compiler):
     return INPUT_TYPES[1:] if compiler == "avr-gcc" else INPUT_TYPES
 
@@ -60,12 +79,19 @@ def section_sizes(printed):
 @pytest.mark.parametrize("language", ["-std=c99 -O0", "-std=c99 -O2", "-xc++ -std=c++11 -Os"])
 @pytest.mark.parametrize("compiler", COMPILERS)
 def test_no_warnings_and_only_freestanding_headers(compiler, language):
-    others = [c_models.many_levels(400), c_models.extremes(), c_models.dates()]
+    others = [
+        c_models.many_levels(400),
+        c_models.extremes(),
+        c_models.dates(),
+        c_models.means(0),
+        c_models.means(9),
+    ]
     headers = assortment(types_for(compiler)) + [
         Header(model_of(estimator), f"{optimize}{i}", "float", optimize, False)
         for i, estimator in enumerate(others)
         for optimize in FORMS
     ]
+    headers += committees(types_for(compiler), proba=True)
     with workshop(files_for(headers)) as (_, run):
         own_headers = run(compiler, "-print-file-name=include").strip()
         flags = [*COMPILERS[compiler], "-ffreestanding", "-nostdinc", "-isystem", own_headers]
@@ -76,14 +102,18 @@ def test_no_warnings_and_only_freestanding_headers(compiler, language):
 
 @pytest.mark.parametrize("level", ["-O0", "-Os"])
 @pytest.mark.parametrize("compiler", BOARD_COMPILERS)
-def test_classes_need_no_soft_float_ram_or_growing_stack(compiler, level):
-    with workshop(files_for(assortment(types_for(compiler), only_classes=True))) as (folder, run):
+@pytest.mark.parametrize("votes", [False, True])
+def test_classes_need_no_soft_float_ram_or_growing_stack(votes, compiler, level):
+    types = types_for(compiler)
+    headers = committees(types, proba=True) if votes else assortment(types, only_classes=True)
+    with workshop(files_for(headers)) as (folder, run):
         run(compiler, *COMPILERS[compiler], level, "-fstack-usage", "-c", "main.c")
         needed = run(compiler.replace("gcc", "nm"), "--undefined-only", "-fposix", "main.o")
         sizes = section_sizes(run(compiler.replace("gcc", "size"), "-A", "main.o"))
         frames = (folder / "main.su").read_text().splitlines()
-    shifts_and_switch = {"__aeabi_llsl", "__aeabi_llsr", "__gnu_thumb1_case_uqi"}
-    assert {line.split()[0] for line in needed.splitlines()} <= shifts_and_switch
+    allowed = {"__aeabi_llsl", "__aeabi_llsr", "__gnu_thumb1_case_uqi"}  # shifts and switch
+    others = {line.split()[0] for line in needed.splitlines()} - allowed
+    assert not [name for name in others if not (votes and INTEGER_HELPERS.fullmatch(name))]
     assert sizes[".data"] == sizes[".bss"] == 0
     if compiler == "avr-gcc":  # where .rodata is in RAM; a name table would be there too
         assert not any(name.startswith(".rodata") for name in sizes)

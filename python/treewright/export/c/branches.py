@@ -4,57 +4,90 @@ from __future__ import annotations
 
 import heapq
 import math
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from treewright.export.c.constants import Constants
 from treewright.export.c.decisions import Decision
 from treewright.export.c.input_types import InputType
 from treewright.export.c.level_sets import LevelSets
-from treewright.export.conditions import Compare, Member, Missing
-from treewright.export.lowering import Program, Step
-from treewright.export.syntax import Syntax
+from treewright.export.conditions import Compare, Condition, Member, Missing
+from treewright.export.lowering import Program, Step, StepKind
+from treewright.export.syntax import Line, Syntax
 
 # An optimising compiler takes a second or two over this many tests, and minutes over 50,000.
 MOST_TESTS = 1024
 _MOST_LEVELS_SPELT_OUT = 3
 
 
-def busiest(root: Decision | int, weights: Sequence[float]) -> set[Decision]:
-    """The top of the tree that training rows passed through most, given each `node`'s traffic."""
+@dataclass(frozen=True)
+class Walk:
+    """The branches of one root, which has none if `lines` is just its return."""
+
+    lines: list[Line]
+    links: list[int]  # that the lines return
+
+    @property
+    def has_branches(self) -> bool:
+        return len(self.lines) > 1
+
+    @property
+    def reads_row(self) -> bool:
+        return any("x[" in line.condition for line in self.lines)
+
+
+def busiest(roots: Iterable[Decision | int], weights: Sequence[float]) -> set[Decision]:
+    """The tops of trees that training rows passed through most, given each `node`'s traffic."""
     chosen: set[Decision] = set()
-    reached = [(0.0, 0, root)] if isinstance(root, Decision) else []
+    reached: list[tuple[float, int, Decision]] = []
+
+    def reach(targets: Iterable[Decision | int]) -> None:
+        for target in targets:
+            if isinstance(target, Decision):
+                heapq.heappush(reached, (-weights[target.node], target.node, target))
+
+    reach(roots)
     n_tests = 0
     while reached and n_tests < MOST_TESTS:
         *_, decision = heapq.heappop(reached)
         chosen.add(decision)
-        n_tests += len(decision.condition.attempts) + 1
-        for child in (decision.yes, decision.no):
-            if isinstance(child, Decision):
-                heapq.heappush(reached, (-weights[child.node], child.node, child))
+        n_tests += 1 + len(decision.condition.attempts) + len(decision.prerequisites)
+        n_tests += decision.blend is not None
+        reach((decision.yes, decision.no))
     return chosen
 
 
 def steps_of(
     root: Decision | int, chosen: set[Decision]
 ) -> tuple[list[Step], list[Decision | int]]:
-    """The chosen decisions as steps, and the answers and subtrees that the steps' answers index."""
+    """The chosen decisions as steps, and the answers and subtrees that the steps' answers index.
+
+    Branches do not blend: a row that needs it leaves for the table, at that decision.
+    """
     steps: list[Step] = []
     exits: list[Decision | int] = []
-    pending = [(root, 0)]
+
+    def leave(kind: StepKind, depth: int, when: Sequence[Condition], to: Decision | int) -> None:
+        steps.append(Step(kind, depth, tuple(when), len(exits)))
+        exits.append(to)
+
+    # A target, its depth in blocks, and a test that is known to decide the row.
+    pending: list[tuple[Decision | int, int, object]] = [(root, 0, None)]
     while pending:
-        target, depth = pending.pop()
+        target, depth, deciding = pending.pop()
         if isinstance(target, int) or target not in chosen:
-            steps.append(Step("close", depth, (), len(exits)))
-            exits.append(target)
+            leave("close", depth, (), target)
             continue
-        pending.append((target.no, depth))
+        if target.blend and target.blend.test is not deciding:
+            leave("answer", depth, [Condition([], target.blend.undecided())], target)
+            deciding = target.blend.test
+        pending.append((target.no, depth, deciding))
+        conditions = (*(Condition([], atom) for atom in target.prerequisites), target.condition)
         if target.yes in chosen:
-            steps.append(Step("open", depth, (target.condition,), 0))
-            pending.append((target.yes, depth + 1))
+            steps.append(Step("open", depth, conditions, 0))
+            pending.append((target.yes, depth + 1, None))
         else:
-            steps.append(Step("answer", depth, (target.condition,), len(exits)))
-            exits.append(target.yes)
+            leave("answer", depth, conditions, target.yes)
     return steps, exits
 
 

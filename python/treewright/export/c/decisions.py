@@ -2,12 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from treewright.export.c.input_types import InputType
-from treewright.export.conditions import Atom, Compare, Condition, Member, Missing
+from treewright.export.conditions import (
+    Atom,
+    Compare,
+    Condition,
+    LevelTest,
+    Member,
+    Missing,
+    ThresholdTest,
+)
 from treewright.export.lowering import Program
+
+
+@dataclass(slots=True)
+class Blend:
+    """A row that the test cannot place goes both ways. `branch` of the test is the `yes` side."""
+
+    test: ThresholdTest | LevelTest
+    branch: int
+    share: int  # where among the amounts the `yes` side's share is
+
+    def undecided(self) -> Atom:
+        if isinstance(self.test, ThresholdTest):
+            return Missing(self.test.feature, negated=False)
+        return Member(self.test.feature, self.test.listed, True) if self.test.listed else True
 
 
 @dataclass(slots=True, eq=False)
@@ -19,6 +41,9 @@ class Decision:
     no: Decision | int
     node: int  # the tree's node that `yes` stands for
     longest_path: int  # in tests, from here on
+    prerequisites: Sequence[Atom] = ()  # a rule's other conditions, which must hold too
+    blend: Blend | None = None
+    most_waiting: int = 0  # how many `no` sides a blend must remember at once, from here on
 
 
 def decide(program: Program, numbers: Sequence[int], input_type: InputType) -> Decision | int:
@@ -35,7 +60,7 @@ def decide(program: Program, numbers: Sequence[int], input_type: InputType) -> D
         )
         (condition,) = step.conditions
         if not input_type.is_float:
-            condition = _for_integers(condition, *input_type.limits)
+            condition = _for_integers(condition, input_type)
         if yes == no or (isinstance(condition.last, bool) and not condition.attempts):
             rest = yes if condition.last else no
         else:
@@ -48,31 +73,41 @@ def longest_path(start: Decision | int) -> int:
     return 0 if isinstance(start, int) else start.longest_path
 
 
-def preorder(root: Decision | int) -> Iterator[Decision]:
-    pending = [root]
+def most_waiting(start: Decision | int) -> int:
+    return 0 if isinstance(start, int) else start.most_waiting
+
+
+def preorder(roots: Iterable[Decision | int]) -> Iterator[Decision]:
+    pending = list(roots)
     while pending:
         if isinstance(decision := pending.pop(), Decision):
             yield decision
             pending += (decision.no, decision.yes)
 
 
-def members(root: Decision | int) -> Iterator[Member]:
+def members(roots: Iterable[Decision | int]) -> Iterator[Member]:
     """Every test of levels."""
-    for decision in preorder(root):
-        yield from (atom for atom in decision.condition.atoms() if isinstance(atom, Member))
+    for decision in preorder(roots):
+        atoms = [*decision.prerequisites, *decision.condition.atoms()]
+        if decision.blend:
+            atoms.append(decision.blend.undecided())
+        yield from (atom for atom in atoms if isinstance(atom, Member))
 
 
-def _for_integers(condition: Condition, least: int, greatest: int) -> Condition:
+def settled(atom: Atom, input_type: InputType) -> Atom:
     """No integer is missing, and a threshold may lie beyond them all."""
+    if input_type.is_float:
+        return atom
+    least, greatest = input_type.limits
+    if isinstance(atom, Compare) and not least <= atom.threshold < greatest:
+        return atom.at_most == (atom.threshold >= greatest)
+    return atom.negated if isinstance(atom, Missing) else atom
 
-    def settled(atom: Atom) -> Atom:
-        if isinstance(atom, Compare) and not least <= atom.threshold < greatest:
-            return atom.at_most == (atom.threshold >= greatest)
-        return atom.negated if isinstance(atom, Missing) else atom
 
+def _for_integers(condition: Condition, input_type: InputType) -> Condition:
     attempts: list[tuple[Atom, Atom]] = []
     for guard, verdict in condition.attempts:
         if isinstance(guard, Missing):
-            return Condition(attempts, settled(verdict))
+            return Condition(attempts, settled(verdict, input_type))
         attempts.append((guard, verdict))
-    return Condition(attempts, settled(condition.last))
+    return Condition(attempts, settled(condition.last, input_type))

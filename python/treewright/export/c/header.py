@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from treewright.export.c.branches import CSyntax, busiest, steps_of
+from treewright import _core
+from treewright.export.c.branches import CSyntax, Walk, busiest, steps_of
 from treewright.export.c.constants import Constants
-from treewright.export.c.decisions import Decision, decide, longest_path, members
-from treewright.export.c.input_types import choose_input_type
+from treewright.export.c.decisions import Decision, longest_path, members
 from treewright.export.c.level_sets import LevelSets
 from treewright.export.c.literals import Array, working_type
+from treewright.export.c.plans import plan
 from treewright.export.c.records import Records
-from treewright.export.c.results import Results
 from treewright.export.c.table import Table
-from treewright.export.lowering import collector_paused, lower
+from treewright.export.lowering import Step, collector_paused
 from treewright.model import Model
 from treewright.templating import render
 
@@ -43,41 +43,56 @@ class Header:
             raise ValueError(f"optimize={optimize!r} is unknown. Choose 'size' or 'speed'.")
         self.name = name
         self.n_features = model.schema.n_features
-        self.program = program = lower(model, proba)
-        self.input_type = choose_input_type(input_type, model, program)
         self.constants = Constants(model.schema, name)
-        self.results = results = Results(program, self.constants)
+        planned = plan(model, input_type, proba, self.constants)
+        self.program, self.input_type = planned.program, planned.input_type
+        self.results, self.tally = planned.results, planned.tally
+        self.n_answers = (self.tally or self.results).n_answers
+        self.description = _description(model)
 
-        root = decide(program, results.numbers, self.input_type)
-        self.longest_path = longest_path(root)
-        self.n_levels = max((len(each.type.levels) for each in program.inputs.values()), default=0)
-        self.level_sets = LevelSets(members(root) if self.n_levels else ())
-        traffic = model.tree.nodes["weight"][model.tree.parent]
-        chosen = busiest(root, traffic.tolist()) if optimize == "speed" else set()
+        roots, inputs = planned.roots, self.program.inputs.values()
+        self.longest_path = sum(map(longest_path, roots))
+        self.n_levels = max((len(each.type.levels) for each in inputs), default=0)
+        self.level_sets = LevelSets(members(roots) if self.n_levels else ())
+        chosen = busiest(roots, planned.traffic) if optimize == "speed" else set()
         self.n_branches = len(chosen)
-        steps, exits = steps_of(root, chosen)
+        tops = [steps_of(root, chosen) for root in roots]
 
         self.table: Table | None = None
         entry_of: dict[Decision, int] = {}
-        if subtrees := [target for target in exits if isinstance(target, Decision)]:
-            records = Records(subtrees, results.n_answers, self.level_sets)
-            self.table = Table(records, results.n_answers, self.input_type, name)
+        if subtrees := [to for _, exits in tops for to in exits if isinstance(to, Decision)]:
+            records = Records(subtrees, self.n_answers, self.level_sets)
+            packs = optimize == "size" and not self.program.labels  # unpacking takes time
+            answer_bytes = self.results.pack() if packs else None
+            self.table = Table(records, self.n_answers, self.input_type, name, answer_bytes)
+            if self.table.leaves:
+                self.results.arrange(self.table.leaves)
             entry_of = dict(zip(subtrees, records.entries, strict=True))
 
         # Otherwise the branches return predictions, and not links or the numbers of answers.
-        self.numbered = program.tabulated or self.table is not None
-        spell = str if self.numbered else results.literal
-        links = [entry_of[to] if isinstance(to, Decision) else to for to in exits]
-        syntax = CSyntax(program, steps, self.constants, self.input_type, self.level_sets)
-        self.lines = syntax.lines([spell(link) for link in links])
+        self.numbered = bool(self.program.tabulated or self.table or self.tally)
+        self.helpers = set(self.table.helpers if self.table else ())
+        self.walks = [
+            self._spell(steps, [entry_of[to] if isinstance(to, Decision) else to for to in exits])
+            for steps, exits in tops
+        ]
         self.sets = self.level_sets.array()
-        self.helpers = syntax.helpers | (self.table.helpers if self.table else set())
+        if self.tally:
+            self.tally.lay_out(self.walks, chosen, optimize == "speed")
+
+    def _spell(self, steps: list[Step], links: list[int]) -> Walk:
+        spell = str if self.numbered else self.results.literal
+        syntax = CSyntax(self.program, steps, self.constants, self.input_type, self.level_sets)
+        lines = syntax.lines([spell(link) for link in links])
+        self.helpers |= syntax.helpers
+        return Walk(lines, links)
 
     def arrays(self) -> list[Array]:
-        """Every table that the header defines."""
+        """Every table that the header defines, with a regressor's values as plain doubles."""
         arrays = [
             self.sets,
             *(self.table.arrays if self.table else ()),
+            *(self.tally.arrays() if self.tally else ()),
             self.results.predictions if self.numbered else None,
             *(self.results.shares.arrays if self.results.shares else ()),
         ]
@@ -86,18 +101,22 @@ class Header:
     def text(self) -> str:
         arrays, table = self.arrays(), self.table
         size_on_avr = sum(each.size // (2 if each.type == "double" else 1) for each in arrays)
+        size = sum(array.size for array in arrays)
+        stream = self.results.packed.array() if self.results.packed else None
+        if stream and self.results.predictions:
+            size += stream.size - self.results.predictions.size
+            arrays.append(stream)
         return render(
             "c/header.h.j2",
             **vars(self),
             **self._number_format(),
             NAME=self.name.upper(),
             T=self.input_type.c_type,
-            table_size=sum(array.size for array in arrays),
+            table_size=size,
+            stream=stream,
             beyond_avr=size_on_avr > _AVR_REACH,
             item_sizes=dict(sorted({(array.type, array.item_size) for array in arrays})),
-            answer_type=table.link_type
-            if table
-            else working_type(self.results.n_answers.bit_length()),
+            answer_type=table.link_type if table else working_type(self.n_answers.bit_length()),
         )
 
     def _number_format(self) -> dict[str, Any]:
@@ -117,3 +136,12 @@ class Header:
             "GREATEST": f"{sign - (1 << format_of.nmant):#x}",
             "LEAST": f"{2 * sign - (1 << format_of.nmant):#x}u",
         }
+
+
+def _description(model: Model) -> str:
+    if model.committee is None:
+        return f"A decision tree {'classifier' if model.classes else 'regressor'}"
+    first, *others = model.committee.members
+    if others:
+        return "A boosted classifier"
+    return "A decision tree classifier" if isinstance(first, _core.Tree) else "A rule set"

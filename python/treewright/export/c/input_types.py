@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,8 +11,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from treewright.export.lowering import Program
-from treewright.model import Model
 from treewright.schema import Feature, Schema
 
 _FLOAT_LEVELS = 2**24  # float holds every code below this
@@ -58,17 +57,19 @@ INPUT_TYPES = {
 }
 
 
-def choose_input_type(name: str | None, model: Model, program: Program) -> InputType:
+def choose_input_type(
+    name: str | None, schema: Schema, inputs: Mapping[int, Feature], tests: NDArray[Any]
+) -> InputType:
     """The type of this name, or the default one. Refuses one that cannot carry the features."""
     if name is None:
-        return INPUT_TYPES[_default_name(model.schema)]
+        return INPUT_TYPES[_default_name(schema)]
     if not isinstance(name, str) or name not in INPUT_TYPES:
         choices = ", ".join(map(repr, INPUT_TYPES))
         raise ValueError(f"input_type={name!r} is unknown. Choose None or one of: {choices}.")
-    if objection := _objection(INPUT_TYPES[name], model, program):
+    if objection := _objection(INPUT_TYPES[name], schema, inputs, tests):
         # The ranges are only those of training, so do not suggest a narrower type than was asked.
         wider = (each for each in INPUT_TYPES.values() if each.bits >= INPUT_TYPES[name].bits)
-        works = next(each.name for each in wider if not _objection(each, model, program))
+        works = next(each.name for each in wider if not _objection(each, schema, inputs, tests))
         raise ValueError(f"input_type={name!r} is refused: {objection}. Use input_type={works!r}.")
     return INPUT_TYPES[name]
 
@@ -89,13 +90,15 @@ def _default_name(schema: Schema) -> str:
     return "float" if fits else "double"
 
 
-def _objection(input_type: InputType, model: Model, program: Program) -> str | None:
+def _objection(
+    input_type: InputType, schema: Schema, inputs: Mapping[int, Feature], tests: NDArray[Any]
+) -> str | None:
     if input_type.name == "double":
         return None
-    for feature in program.inputs.values():
+    for feature in inputs.values():
         if problem := _misfit(input_type, feature):
             return f"feature {feature.name!r} {problem}"
-    return _merged_split(model, program) if input_type.is_float else None
+    return _merged_split(schema, tests) if input_type.is_float else None
 
 
 def _misfit(input_type: InputType, feature: Feature) -> str | None:
@@ -114,16 +117,12 @@ def _misfit(input_type: InputType, feature: Feature) -> str | None:
     return "had fractions in training" if feature.integral is False else None
 
 
-def _merged_split(model: Model, program: Program) -> str | None:
+def _merged_split(schema: Schema, tests: NDArray[Any]) -> str | None:
     """Describe an exported split whose two neighbouring values round to one float."""
-    tree = model.tree
-    exported = np.zeros(tree.n_nodes, bool)
-    exported[tree.parent[[step.node for step in program.steps if step.conditions]]] = True
-    tests = tree.tests[exported.repeat(tree.nodes["n_tests"])]
     with np.errstate(over="ignore", under="ignore"):
         merged = tests[tests["low"].astype(np.float32) == tests["high"].astype(np.float32)]
     if not len(merged):
         return None
     feature, low, high = merged[["feature", "low", "high"]][0].tolist()
-    name = model.schema.feature(feature).name
+    name = schema.feature(feature).name
     return f"feature {name!r} is split between {low!r} and {high!r}, which round to the same float"

@@ -40,10 +40,11 @@ class LevelSets:
 
 def _edges(levels: Sequence[int]) -> tuple[int, ...]:
     """The first code of each run, and the one after its last."""
-    if isinstance(levels, range):
+    if isinstance(levels, range) and levels:
         return levels.start, levels.stop
     return tuple(sorted({*levels} ^ {level + 1 for level in levels}))
 
 
 def _bytes(levels: Sequence[int]) -> bytes:
-    return sum(1 << level for level in levels).to_bytes(levels[-1] // 8 + 1, "little")
+    bits = sum(1 << level for level in levels)
+    return bits.to_bytes((bits.bit_length() + 7) // 8, "little")

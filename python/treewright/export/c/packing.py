@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -23,6 +23,11 @@ class Field:
     shift: int
     bits: int
     is_highest: bool
+
+    def split(self, low_bits: int) -> tuple[Field, Field]:
+        """Its lowest bits and the others."""
+        low = replace(self, bits=low_bits, is_highest=False) if low_bits < self.bits else self
+        return low, replace(self, shift=self.shift + low_bits, bits=self.bits - low.bits)
 
     def read(self, c_type: str) -> str:
         """An expression for the field, given variables `word_0`, `word_1`, ..."""
@@ -60,6 +65,8 @@ class Packing:
         return self._cost
 
     def arrays(self) -> list[Array]:
+        if not any(field.bits for field in self.fields.values()):
+            return []
         arrays = []
         for word, bits in enumerate(self._words):
             parts = [

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Any
 
 from treewright.export.c.constants import Constant, Constants
 from treewright.export.c.literals import Array, integer, result_type, string
+from treewright.export.c.values import PackedValues, packed_values
 from treewright.export.lowering import Program
 
 
@@ -57,7 +59,7 @@ class Shares:
 
 
 class Results:
-    """What a header returns.
+    """What a header returns. A program whose votes are added up has no answers, only a type.
 
     Attributes
     ----------
@@ -67,6 +69,8 @@ class Results:
         The number of each of the program's answers. All are below `n_answers`.
     predictions : Array or None
         The outputs of one answer after another. None if an answer's number is its prediction.
+    packed : PackedValues or None
+        A regressor's predictions in less space, for a machine whose double has 64 bits.
     """
 
     def __init__(self, program: Program, constants: Constants) -> None:
@@ -77,9 +81,11 @@ class Results:
                 stem = f"OUTPUT_{output}_CLASS" if program.n_outputs > 1 else "CLASS"
                 names = [string(str(label)) for label in labels]
                 self.named.append(NamedClasses(output, constants.enumerate(stem, labels), names))
-        self.shares = Shares.of(program) if program.proba else None
+        self.shares = Shares.of(program) if program.proba and program.answers else None
         self.numbers = list(range(len(program.answers)))
         self.predictions: Array | None = None
+        self.packed: PackedValues | None = None
+        self._n_outputs = program.n_outputs
 
         values = [value for answer in program.answers for value in answer.outputs]
         if not program.labels:
@@ -90,12 +96,29 @@ class Results:
             self.type = result_type(min(map(min, returned)), max(map(max, returned)))
             values = [returned[at % len(returned)][index] for at, index in enumerate(values)]
             # Numbering by label spares the lookup, and costs a link one bit at most.
-            if not program.tabulated and min(values) >= 0 and max(values) < 2 * len(values):
+            is_dense = all(0 <= value < 2 * len(values) for value in values)
+            if not values or (is_dense and not program.tabulated):
                 self.numbers = values
             else:
                 self.predictions = Array.of_integers("predictions", values)
+        self._outputs = values
         self._values = dict(zip(self.numbers, values, strict=False))
-        self.n_answers = max(self.numbers) + 1
+        self.n_answers = max(self.numbers, default=-1) + 1
+
+    def pack(self) -> float:
+        """Store a regressor's values as tightly as pays. Returns the bytes of one answer."""
+        self.packed = packed_values(self._outputs)
+        return self._n_outputs * (self.packed.width / 8 if self.packed else 8)
+
+    def arrange(self, answers: Sequence[int]) -> None:
+        """Give a regressor's answers new numbers: their places in this list, which may repeat."""
+        n_outputs = self._n_outputs
+        order = [answer * n_outputs + k for answer in answers for k in range(n_outputs)]
+        if self.predictions:
+            items = self.predictions.items
+            self.predictions = replace(self.predictions, items=[items[at] for at in order])
+        if self.packed:
+            self.packed = self.packed.take(order)
 
     def literal(self, number: int) -> str:
         """The prediction of an answer, for a model with one output."""

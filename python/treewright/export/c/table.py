@@ -2,39 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 
+from treewright.export.c.codings import Coding
 from treewright.export.c.input_types import InputType
-from treewright.export.c.literals import Array, word_bits, working_type
-from treewright.export.c.packing import STEP_BYTES, Column, Packing
+from treewright.export.c.literals import Array, working_type
+from treewright.export.c.packing import Column, Packing
 from treewright.export.c.records import Records, Rule
 
-
-@dataclass(frozen=True)
-class _Coding:
-    """A number is `base + (value << shift)`. A record stores the value, or its index in a pool."""
-
-    stored: Column
-    base: int = 0
-    shift: int = 0
-    pool: Column | None = None
-
-    def pooled(self) -> _Coding:
-        pool, indices = np.unique(self.stored, return_inverse=True)
-        return replace(self, stored=indices.astype(np.uint64), pool=pool)
-
-    def cost(self) -> int:
-        """Bytes beyond those of the records."""
-        pooling = 0 if self.pool is None else STEP_BYTES + len(self.pool) * _bits(self.pool) // 8
-        return pooling + STEP_BYTES * bool(self.base or self.shift)
-
-
-def _bits(column: Column) -> int:
-    return word_bits(int(column.max()).bit_length())
+_COUNTING_BYTES = 8  # more code than following links
 
 
 def _keys(thresholds: NDArray[np.float64], input_type: InputType) -> NDArray[np.int64]:
@@ -46,33 +25,42 @@ def _keys(thresholds: NDArray[np.float64], input_type: InputType) -> NDArray[np.
     return values.astype(np.int64)
 
 
-def _key_codings(keys: NDArray[np.int64], bits: int) -> list[_Coding]:
-    """The keys as they are or rescaled, pooled or not. Arithmetic wraps round, as it will in C."""
-    plain = _Coding(keys.view(np.uint64) & np.uint64(2**bits - 1))
+def _key_codings(keys: NDArray[np.int64], bits: int) -> list[Coding]:
+    """The keys as they are or rescaled, pooled or not."""
+    plain = Coding(keys.view(np.uint64) & np.uint64(2**bits - 1))
     if not len(keys):
         return [plain]
-    offsets = (keys - keys.min()).view(np.uint64)
-    used_bits = int(np.bitwise_or.reduce(offsets)) or 1
-    shift = (used_bits & -used_bits).bit_length() - 1
-    rescaled = _Coding(offsets >> np.uint64(shift), int(keys.min()) % 2**bits, shift)
+    rescaled = Coding.rescaled(keys, bits)
     return [plain, rescaled, plain.pooled(), rescaled.pooled()]
 
 
+def _listed_bits(records: Records) -> int:
+    """A record of levels that blends has a second set, in this many low bits of its operand."""
+    return int(records.listed.max()).bit_length()
+
+
 def _smallest_layout(
-    records: Records, rules: Column, thresholds: list[_Coding]
-) -> tuple[_Coding, _Coding, Packing]:
-    """How to code the thresholds and the links, and how the records then pack."""
-    on_levels = records.rules == Rule.LEVELS
+    records: Records, rules: Column, thresholds: list[Coding], links: list[tuple[Coding, int]]
+) -> tuple[Coding, Coding, Packing]:
+    """How to code the thresholds and the links, and how the records then pack.
+
+    Each way to code the links comes with the bytes that it costs outside the table.
+    """
+    on_levels = records.rules >= Rule.LEVELS
+    sets = np.where(on_levels, records.operands, 0).astype(np.uint64)
+    sets = sets << np.uint64(_listed_bits(records)) | records.listed
+    shares = {"share": records.shares} if records.shares.any() else {}
     # Few subtrees are big, so a big tree has far fewer distinct links than its longest suggests.
-    links = _Coding(np.stack([records.lows, records.highs]))
+    pooled = [(link.pooled(), outside) for link, outside in links]
     layouts = []
-    for threshold, link in product(thresholds, (links, links.pooled())):
-        operands = np.where(on_levels, records.operands, 0).astype(np.uint64)
+    for threshold, (link, outside) in product(thresholds, links + pooled):
+        operands = sets.copy()
         operands[~on_levels] = threshold.stored
-        columns = {"operand": operands, "feature": records.features, "rule": rules}
-        packing = Packing({**columns, "low": link.stored[0], "high": link.stored[1]})
-        layouts.append((threshold, link, packing))
-    return min(layouts, key=lambda layout: sum(part.cost() for part in layout))
+        columns = {"operand": operands, "feature": records.features, "rule": rules, **shares}
+        packing = Packing({**columns, **dict(zip(("low", "high"), link.stored, strict=False))})
+        cost = threshold.cost() + link.cost() + packing.cost() + outside
+        layouts.append((cost, (threshold, link, packing)))
+    return min(layouts, key=lambda layout: layout[0])[1]
 
 
 class Table:
@@ -84,23 +72,44 @@ class Table:
         The value of the `rule` field for each Rule that is in use, by name.
     helpers : set of str
         The functions that the walk calls.
-    feature, rule, threshold, level_set : str
+    feature, rule, threshold, level_set, listed, share : str
         Expressions for the parts of a record.
     key : str
         An expression that makes `value` comparable with `threshold`.
-    link : str
-        An expression for the link that `high` picks.
+    link, other_link : str
+        Expressions for the link that `high` picks, and for the one that it does not.
+    leaves : list of int or None
+        If given, the table has no links, and yields a place in this list of answers. A record then
+        holds the number of records on its low side, and `link` is an expression for that.
     """
 
-    def __init__(self, records: Records, n_answers: int, input_type: InputType, name: str) -> None:
+    def __init__(
+        self,
+        records: Records,
+        n_answers: int,
+        input_type: InputType,
+        name: str,
+        answer_bytes: float | None = None,
+    ) -> None:
+        """With `answer_bytes`, an answer may be stored once for each leaf, at that cost."""
         self._name = name
-        on_levels = records.rules == Rule.LEVELS
+        on_levels = records.rules >= Rule.LEVELS
         rules = records.rules if input_type.is_float else np.where(on_levels, records.rules, 0)
         in_use, rule_column = np.unique(rules, return_inverse=True)
         keys = _keys(records.operands[~on_levels], input_type)
+        link_codings = [(Coding(np.stack([records.lows, records.highs])), 0)]
+        leaves = None
+        if answer_bytes is not None and (counted := records.counted()):
+            low_sizes, leaves = counted
+            repeats = round((len(leaves) - n_answers) * answer_bytes)
+            link_codings.append((Coding(low_sizes[None]), repeats + _COUNTING_BYTES))
         thresholds, links, packing = _smallest_layout(
-            records, rule_column.astype(np.uint64), _key_codings(keys, input_type.bits)
+            records,
+            rule_column.astype(np.uint64),
+            _key_codings(keys, input_type.bits),
+            link_codings,
         )
+        self.leaves = leaves if len(links.stored) == 1 else None
         self.n_records = len(rules)
         self.words = packing.arrays()
         self.arrays = list(self.words)
@@ -119,18 +128,29 @@ class Table:
         fields = packing.fields
         self.feature = fields["feature"].read(working_type(fields["feature"].bits))
         self.rule = fields["rule"].read("unsigned")
-        self.level_set = fields["operand"].read("size_t")
+        listed, level_set = fields["operand"].split(_listed_bits(records))
+        self.listed, self.level_set = listed.read("size_t"), level_set.read("size_t")
+        self.share = fields["share"].read("size_t") if "share" in fields else "0"
         unsigned = working_type(input_type.bits)
         stored = fields["operand"].read(unsigned if thresholds.pool is None else "size_t")
         self.threshold = f"({self.key_type}){self._decode(thresholds, stored, 'keys', unsigned)}"
         self.link_type = working_type((n_answers + self.n_records).bit_length())
-        low, high = (fields[side].read(self.link_type) for side in ("low", "high"))
-        self.link = self._decode(links, f"high ? {high} : {low}", "links", self.link_type)
+        link = fields["low"].read(self.link_type)
+        if not self.leaves:
+            link = f"high ? {fields['high'].read(self.link_type)} : {link}"
+        self.link = self._decode(links, link, "links", self.link_type)
+        self.other_link = self.link.replace("high ?", "!high ?")
 
-    def _decode(self, coding: _Coding, value: str, pool_name: str, c_type: str) -> str:
+    def rule_is(self, *names: str) -> str:
+        """An expression for whether the record has one of these rules."""
+        values = [value for name, value in self.rules.items() if name in names]
+        if len(values) == len(self.rules):
+            return "1"
+        return " || ".join(f"rule == {value}" for value in values) or "0"
+
+    def _decode(self, coding: Coding, value: str, pool_name: str, c_type: str) -> str:
         if coding.pool is not None:
-            pool = Array.of_words(pool_name, coding.pool.tolist(), _bits(coding.pool))
+            pool = Array.of_words(pool_name, coding.pool.tolist(), coding.pool_bits)
             self.arrays.append(pool)
             value = f"({c_type}){pool.read(self._name, value)}"
-        value = f"({value} << {coding.shift})" if coding.shift else value
-        return f"({coding.base:#x}u + {value})" if coding.base else value
+        return coding.scaled(value)

@@ -1,0 +1,61 @@
+"""Models that add up votes. Their numbers are small and whole, so every input type takes them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+import treewright as tw
+from built_committees import SCHEMA, _table, random_classifier
+from treewright import _core
+from treewright.model import Model
+
+WHOLE = replace(SCHEMA, ranges=np.array([[0, 4, 1]] * 4, float))
+
+
+def classifier(members, weights=None, costs=None, labels=None):
+    committee = _core.Committee(members, weights or [1.0] * len(members))
+    (n_classes,) = members[0].n_classes
+    estimator = tw.DecisionTreeClassifier()
+    estimator._model = Model(
+        WHOLE,
+        committee,
+        "entropy",
+        classes=(np.arange(n_classes) if labels is None else np.array(labels),),
+        costs=None if costs is None else np.array(costs, float),
+        class_factors=None if costs is None else np.ones(n_classes),
+    )
+    return estimator
+
+
+def random_committee(kind, seed, **options):
+    estimator = random_classifier(kind, seed, **options)
+    estimator._model = replace(estimator._model, schema=WHOLE)
+    return estimator
+
+
+def leaf(weight, votes):
+    return weight, 0, 0, [], votes
+
+
+def split(weight, feature, cut, n_branches=2, kind=_core.TEST_AT_MOST):
+    """`cut` is a threshold, or the branch of each level."""
+    on_levels = isinstance(cut, dict)
+    test = (
+        (feature, _core.TEST_LEVELS, np.nan, [*cut.items()])
+        if on_levels
+        else (feature, kind, cut, [])
+    )
+    return weight, n_branches, 0, [test], {0: 1.0}
+
+
+def tree(preorder, n_classes=2):
+    return _table(_core.Tree, preorder, n_classes, True)
+
+
+def rules(cuts_and_votes, default, ordered, n_classes=2):
+    """Each rule is some thresholds that feature 0 is at most, and its votes."""
+    rows = [
+        (1, 0, 0, [(0, _core.TEST_AT_MOST, cut, []) for cut in cuts], votes)
+        for cuts, votes in [*cuts_and_votes, ([], default)]
+    ]
+    return _table(_core.RuleSet, rows, n_classes, ordered)
