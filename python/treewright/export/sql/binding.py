@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Protocol
 
 from treewright.export.sql.dialect import Dialect
@@ -65,7 +65,6 @@ class Stage:
     name: str
     carried: list[str]
     added: list[tuple[str, str]]
-    joins: list[tuple[str, str, str]] = field(default_factory=list)  # table, its key, and ours
 
 
 class Staged:

@@ -102,12 +102,20 @@ def class_terms(tree: VotingTree, max_height: int) -> dict[int, list[Term]]:
                 for label, vote in node.items():
                     votes[label][branch] = vote
         for label, by_branch in votes.items():
-            arms = [(fork.test.takes(branch, False), vote) for branch, vote in by_branch.items()]
-            blend = sum(fork.shares[branch] * vote for branch, vote in by_branch.items())
-            ways[label].append(_Way(list(by_branch), [Term([], [], Leaves(arms, blend))]))
+            ways[label].append(_to_leaves(fork, by_branch))
         every = set(range(len(fork.children)))
         sums[at] = {label: _side_by_side(fork.test, each, every) for label, each in ways.items()}
     return {label: _within(terms, max_height) for label, terms in sums[0].items()}
+
+
+def _to_leaves(fork: Fork, votes: dict[int, float]) -> _Way:
+    if len(votes) == 1:
+        ((branch, vote),) = votes.items()
+        leaf = Term([], [], Leaves([], vote))
+        return _Way([branch], [leaf], _taken(fork.test, branch), fork.shares[branch])
+    arms = [(fork.test.takes(branch, False), vote) for branch, vote in votes.items()]
+    blend = sum(fork.shares[branch] * vote for branch, vote in votes.items())
+    return _Way(list(votes), [Term([], [], Leaves(arms, blend))])
 
 
 def _taken(test: ThresholdTest | LevelTest, branch: int) -> Atom:

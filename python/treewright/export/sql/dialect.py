@@ -16,6 +16,7 @@ from treewright.export.sql.spelling import Speller
 
 _EPOCH = dt.datetime(1970, 1, 1)
 _DOUBLE_QUOTES = spelling.doubling('"', '"')
+PADDED_NUMBER = "substring('{padded}', (CAST({0} AS INTEGER) - 1) * {width} + 1, {width})"
 _STANDARD_TEXT = spelling.concatenating("chr({0})")
 
 
@@ -135,6 +136,8 @@ class Dialect:
 
     # Adding up votes
     binding: Binding = Binding("(SELECT {body} FROM (SELECT {items}) AS {name})")
+    # The number at place {0}, from 1, among those {listed} with commas or {padded} to one {width}.
+    lookup: str = f"CAST({PADDED_NUMBER} AS DOUBLE)"
     greatest: str = "greatest({0})"
 
     # Limits

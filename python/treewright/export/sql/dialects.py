@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from treewright.export.sql import spelling
-from treewright.export.sql.dialect import Binding, Clock, Dialect, Limit
+from treewright.export.sql.dialect import PADDED_NUMBER, Binding, Clock, Dialect, Limit
 
 _BACKTICKS = spelling.doubling("`", "`")
 _INT64 = 2**63 - 1
@@ -60,6 +60,8 @@ SQLITE = Dialect(
     fence="LIMIT -1 OFFSET 0",
     typed_bound="CAST({0} AS REAL)",
     unhoisted="coalesce({1}, {0})",
+    # Text would be searched from its start.
+    lookup="CAST(substr(CAST('{padded}' AS BLOB), ({0} - 1) * {width} + 1, {width}) AS REAL)",
     greatest="max({0})",
     max_nesting=8,  # before 3.46 the parser's stack has 100 entries, and a CASE takes 6
     max_columns=2000,
@@ -75,6 +77,7 @@ DUCKDB = Dialect(
         "(CAST(epoch_us({0}) AS HUGEINT) * 1000 + mod(nanosecond({0}), 1000))", "{ticks}", digits=9
     ),
     binding=Binding("[{body} FOR {name} IN [[{items}]]][1]", "{0}", "{name}[{n}]"),
+    lookup="CAST('[{listed}]' AS DOUBLE[])[CAST({0} AS INTEGER)]",
 )
 
 POSTGRESQL = Dialect(
@@ -101,6 +104,7 @@ POSTGRESQL = Dialect(
         "{0}",
         "{name}_list[{n}]",
     ),
+    lookup="('{{{listed}}}'::float8[])[{0}::integer]",
     max_columns=1600,
 )
 
@@ -130,6 +134,7 @@ MYSQL = Dialect(
         "{0}",
         declared="{name}_{i} DOUBLE PATH '$[{i}]'",
     ),
+    lookup="CAST(substring(_binary'{padded}', ({0} - 1) * {width} + 1, {width}) AS DOUBLE)",
     max_columns=4096,
     limits=(Limit("max_allowed_packet", 2**24 - 2),),
 )
@@ -156,6 +161,7 @@ CLICKHOUSE = Dialect(
     constants="function",
     lambdas=True,
     binding=Binding("arrayMap({name} -> {body}, [[{items}]])[1]", "{0}", "{name}[{n}]"),
+    lookup="CAST([{listed}] AS Array(Float64))[toInt32({0})]",
     limits=(
         Limit("max_query_size", 2**18),
         Limit("max_ast_elements", 50_000, "syntax elements", _syntax_elements),
@@ -182,6 +188,7 @@ SPARK = Dialect(
         "{0}",
         "{name}[{i}]",
     ),
+    lookup="CAST(split('{listed}', ',') AS ARRAY<DOUBLE>)[CAST({0} AS INTEGER) - 1]",
 )
 
 SQLSERVER = Dialect(
@@ -207,6 +214,7 @@ SQLSERVER = Dialect(
     first_rows="SELECT TOP {1} * FROM {0}",
     fence=f"ORDER BY (SELECT NULL) OFFSET 0 ROWS FETCH NEXT {_INT64} ROWS ONLY",
     binding=Binding("(SELECT {body} FROM (SELECT TOP 1 {items}) AS {name})"),
+    lookup=f"CAST({PADDED_NUMBER} AS float)",
     max_nesting=8,  # of 10: surrogates take one, and an ordered category another
     max_columns=1024,
     limits=(Limit("limit for one expression", 65_535, "names and constants", _operands),),
@@ -230,6 +238,7 @@ BIGQUERY = Dialect(
     zoned=Clock("CAST({0} AS TIMESTAMP)", "TIMESTAMP '{text}+00:00'"),  # a project may set a zone
     constants="structs",
     binding=Binding("(SELECT {body} FROM UNNEST([STRUCT({items})]))"),
+    lookup=f"CAST({PADDED_NUMBER} AS FLOAT64)",
     max_columns=10_000,
     limits=(
         Limit("limit for a view", 256_000, "characters", len, only_views=True),

@@ -10,7 +10,7 @@ import numpy as np
 
 from treewright import _core
 from treewright.export.ballots import TIE_TOLERANCE, Fork, Rule, VotingTree
-from treewright.export.conditions import Atom, Compare, Condition, LevelTest
+from treewright.export.conditions import Atom, Condition, LevelTest, negation
 from treewright.export.lowering import Answer, Program, Step, lower, plain_labels
 from treewright.model import Model
 
@@ -19,29 +19,24 @@ _LONG_RULE = 100  # conditions; a chain of ANDs is as deep as it is long
 _Table = TypeVar("_Table", _core.Tree, _core.RuleSet)
 
 
-def _settled(table: _Table) -> _Table:
-    """A tree that does not blend, or rules, with the shares that a committee makes of its votes."""
+def _settled(table: _Table, as_shares: bool) -> _Table:
+    """A tree that does not blend, or rules, with ties evened out and perhaps votes as shares."""
     starts, counts = table.first_value[:-1].astype(np.intp), table.nodes["n_values"]
-    shares = table.values / np.add.reduceat(table.values, starts).repeat(counts)
+    shares = table.values
+    if as_shares:
+        shares = shares / np.add.reduceat(shares, starts).repeat(counts)
     greatest = np.maximum.reduceat(shares, starts).repeat(counts)
     shares = np.where(greatest * (1 - TIE_TOLERANCE) > shares, shares, greatest)
     arrays = (table.nodes, table.tests, table.levels, shares, table.value_columns)
     return type(table)(table.n_features, 1, table.n_classes, *arrays)
 
 
-def _opposite(atom: Atom) -> Atom:
-    if isinstance(atom, bool):
-        return not atom
-    if isinstance(atom, Compare):
-        return replace(atom, at_most=not atom.at_most, or_missing=not atom.or_missing)
-    return replace(atom, negated=not atom.negated)
-
-
 def whole_leaf(
     model: Model, tree: _core.Tree, voting: VotingTree, proba: bool, max_nesting: float
 ) -> Program:
     """The tree as a plain one. A row that needs blending gets the answer after the last."""
-    plain = lower(replace(model, predictor=_settled(tree)), proba, max_nesting)
+    is_alone = model.committee is not None and len(model.committee.members) == 1
+    plain = lower(replace(model, predictor=_settled(tree, is_alone)), proba, max_nesting)
     return replace(plain, steps=list(_with_exits(plain, tree, voting)))
 
 
@@ -71,7 +66,7 @@ def _exits(tree: _core.Tree, voting: VotingTree) -> dict[int, Atom]:
             listed = test.listed if isinstance(test, LevelTest) else ()
             key = test.feature, listed if isinstance(listed, range) else tuple(listed)
             if at >= checked_until.get(key, 0):
-                checked_until[key], exits[at] = ends[at], _opposite(test.decides())
+                checked_until[key], exits[at] = ends[at], negation(test.decides())
     return exits
 
 
@@ -86,14 +81,14 @@ def first_rule(model: Model, rules: Sequence[Rule]) -> Program:
 def _all_of(atoms: list[Atom]) -> tuple[Condition, ...]:
     if 0 < len(atoms) <= _LONG_RULE:
         return tuple(Condition([], atom) for atom in atoms)
-    return (Condition([(_opposite(atom), False) for atom in atoms], True),)
+    return (Condition([(negation(atom), False) for atom in atoms], True),)
 
 
 def decision_list(
     model: Model, rule_set: _core.RuleSet, rules: Sequence[Rule], proba: bool
 ) -> Program:
     """A model that is one ordered rule set, which adds nothing up."""
-    table = _settled(rule_set)
+    table = _settled(rule_set, as_shares=True)
     shares, columns = table.values.tolist(), table.value_columns.tolist()
     runs = map(slice, table.first_value[:-1].tolist(), table.first_value[1:].tolist())
     answers = [

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
+from itertools import starmap
 from typing import NamedTuple
 
-from treewright.export.conditions import Atom, Condition, Missing
+from treewright.export.conditions import Atom, Condition, Missing, negation
 from treewright.export.lowering import Program, Step
 from treewright.export.sql.blending import Leaves, Term
 from treewright.export.sql.case import MAX_CAPTURED, WORDS_OF_A_CALL, CaseSyntax
@@ -14,6 +15,7 @@ from treewright.export.sql.dialect import Dialect
 from treewright.templating import render
 
 _WIDEST = 16  # operands in one bracket; a database nests them as deep as they are many
+_WORDS_OF_A_LOOKUP = 20
 _MOST_ARGUMENTS = 100  # SQLite and Trino allow 127
 
 
@@ -70,53 +72,64 @@ class Sums:
         """A sum with an operand on each line, or 0."""
         return self.join(f"\n{margin}+ ", pieces or [Piece(self._dialect.double(0.0))])
 
-    def either(self, test: Piece, then: Piece | str, otherwise: Piece | str) -> Piece:
-        """`then` if the test holds, and else `otherwise`."""
-        parts = [Piece(part) if isinstance(part, str) else part for part in (test, then, otherwise)]
-        return self._piece(
-            "CASE WHEN {} THEN {} ELSE {} END".format(*(p.text for p in parts)), parts
-        )
+    def first(self, arms: Sequence[tuple[Piece, str]], otherwise: Piece) -> Piece:
+        """The value of the first of a few arms whose test holds."""
+        if not arms:
+            return otherwise
+        spelt = "".join(f"WHEN {test.text} THEN {value} " for test, value in arms)
+        parts = [*(test for test, _ in arms), otherwise]
+        return self._piece(f"CASE {spelt}ELSE {otherwise.text} END", parts)
 
     def vote(self, tests: Sequence[Piece], vote: float) -> Piece:
         """The vote if all the tests hold, and else 0."""
         test = self.join(" AND ", tests or [self.test(True)])
-        return self.either(test, self._dialect.double(vote), "0")
+        return self.first([(test, self._dialect.double(vote))], Piece("0"))
 
     def blend(self, terms: Sequence[Term], margin: str) -> list[Piece]:
         """Spell terms. It recurses only as deep as they nest."""
         return [self._term(term, margin) for term in terms]
 
     def _term(self, term: Term, margin: str) -> Piece:
-        if term.leaves:
-            value = self._leaves(term.leaves, margin)
+        leaves, factors, guards = term.leaves, term.factors(), term.guards()
+        blocked = [(self.join(" OR ", list(map(self.test, guards))), "0")] if guards else []
+        if leaves and factors and not leaves.arms:
+            taken, share = factors.pop()
+            leaves = Leaves([(taken, leaves.blend)], share * leaves.blend)
+        if leaves and len(leaves.arms) <= _WIDEST:
+            arms = [(self.test(atom), self._dialect.double(vote)) for atom, vote in leaves.arms]
+            value = Piece(self._dialect.double(leaves.blend))
+            if not factors:
+                return self.first([*blocked, *arms], value)
+            value = self.first(arms, value)
+        elif leaves:
+            value = self._many_leaves(leaves, margin)
         else:
-            inner = f"{margin}  "
+            inner = f"{margin} "
             below = self.total(self.blend(term.below, inner), inner)
             value = below._replace(text=f"(\n{inner}{below.text}\n{margin})")
-        value = self.join(" * ", [value, *(self._factor(*each) for each in term.factors())])
-        if guards := term.guards():
-            return self.either(self.join(" OR ", list(map(self.test, guards))), "0", value)
-        return value
+        return self.first(blocked, self.join(" * ", [value, *starmap(self._factor, factors)]))
 
     def _factor(self, taken: Atom, share: float) -> Piece:
         part = self._dialect.double(share)
         if isinstance(taken, Missing) and taken.negated:
-            return self.either(self.test(Missing(taken.feature, negated=False)), part, "1")
-        return self.either(self.test(taken), "1", part)
+            return self.first([(self.test(negation(taken)), part)], Piece("1"))
+        return self.first([(self.test(taken), "1")], Piece(part))
 
-    def _leaves(self, leaves: Leaves, margin: str) -> Piece:
-        double = self._dialect.double
-        tests = [self.test(atom) for atom, _ in leaves.arms]
-        votes = [*(double(vote) for _, vote in leaves.arms), double(leaves.blend)]
-        if not tests:
-            return Piece(votes[0])
-        if len(tests) <= _WIDEST:
-            arms = (f"WHEN {t.text} THEN {vote} " for t, vote in zip(tests, votes, strict=False))
-            return self._piece(f"CASE {''.join(arms)}ELSE {votes[-1]} END", tests)
-        steps = [Step("answer", 0, (Condition([], a),), i) for i, (a, _) in enumerate(leaves.arms)]
-        steps.append(Step("close", 0, (), len(tests)))
-        text = self.case(Program(steps, [], {}, [], 1, False), votes, margin)
-        return Piece(text, int(min(len(text.split()), self._dialect.max_words)), tests[0].features)
+    def _many_leaves(self, leaves: Leaves, margin: str) -> Piece:
+        atoms, votes = zip(*leaves.arms, strict=True)
+        steps = [Step("answer", 0, (Condition([], atom),), i) for i, atom in enumerate(atoms)]
+        program = Program([*steps, Step("close", 0, (), len(steps))], [], {}, [], 1, False)
+        text = self.case(program, list(map(self._dialect.double, [*votes, leaves.blend])), margin)
+        words = int(min(len(text.split()), self._dialect.max_words))
+        return Piece(text, words, self.test(atoms[0]).features)
+
+    def looked_up(self, key: str, votes: Sequence[float], otherwise: Piece) -> Piece:
+        """The vote at a place that counts from 1, or `otherwise` at place 0."""
+        texts = [repr(vote).removesuffix(".0") for vote in votes]
+        width = max(map(len, texts))
+        padded = "".join(text.zfill(width) for text in texts)
+        vote = self._dialect.lookup.format(key, listed=",".join(texts), padded=padded, width=width)
+        return self.first([(Piece(f"{key} > 0", _WORDS_OF_A_LOOKUP), vote)], otherwise)
 
     def case(
         self, program: Program, answers: Sequence[str], margin: str, uncompiled: str | None = None

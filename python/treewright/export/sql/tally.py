@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, cast
@@ -21,7 +22,7 @@ from treewright.export.sql import routes
 from treewright.export.sql.binding import Binder, Nested, Repeated, Staged
 from treewright.export.sql.blending import class_terms
 from treewright.export.sql.case import CaseSyntax
-from treewright.export.sql.scorer import Constants, Frame, Scorer
+from treewright.export.sql.scorer import Frame, Scorer
 from treewright.export.sql.sums import Piece, Sums
 from treewright.schema import Feature
 
@@ -29,8 +30,7 @@ _MARGIN = "    "
 _DEEPEST_BLEND = 12
 _LEVELS_AROUND = 3  # of nesting, for the names and sums around a blend and the tests within it
 _FEW_CLASSES = 8  # with more, the greatest score and the total get names of their own
-_MOST_JOINS = 30
-_MOST_ZEROS = 30  # in the lists of leaves, for each node of the trees
+_MOST_CELLS = 15  # in the lists of votes, which hold the zeros too, for each node of the trees
 
 
 class VoteScorer(Scorer):
@@ -55,13 +55,28 @@ class VoteScorer(Scorer):
 
     @cached_property
     def _listed(self) -> dict[int, Program]:
-        """The trees whose leaves a query looks up, to walk each once and not once for a class."""
-        if len(self._terms) > _MOST_JOINS or (self._is_one_tree and len(self._places) == 1):
+        """The trees that are walked once for all classes, whose votes are then looked up."""
+        if self._is_one_tree and len(self._places) == 1:
             return {}
         programs = {at: self._whole_leaf(at, proba=True) for at in self._terms}
         n_cells = sum(len(each.answers) for each in programs.values()) * len(self._ballot.labels)
         n_nodes = sum(self._committee.members[at].n_nodes for at in programs)
-        return programs if n_cells <= _MOST_ZEROS * n_nodes else {}
+        return programs if n_cells <= _MOST_CELLS * n_nodes else {}
+
+    @cached_property
+    def _fixed_total(self) -> float | None:
+        """If just the likelier of two classes is wanted, and their scores always add up to this."""
+        ballot, total = self._ballot, 0.0
+        if self.proba or ballot.costs or len(ballot.labels) != 2:
+            return None
+        for member, weight in zip(ballot.members, self._committee.weights, strict=True):
+            if isinstance(member, VotingRules):
+                return None
+            totals = (sum(node.values()) for node in member.nodes if not isinstance(node, Fork))
+            if not all(math.isclose(each, weight, rel_tol=TIE_TOLERANCE / 1000) for each in totals):
+                return None
+            total += weight
+        return total
 
     def _expression(self, frame: Frame, plain: bool) -> dict[str, Any]:
         return {"value": self._value(frame.syntax, plain), "uncompiled": None}
@@ -96,11 +111,12 @@ class VoteScorer(Scorer):
                     f"and has to repeat them, so it takes at most {_FEW_CLASSES} classes, not "
                     f"{len(labels)}. Leave out generated=True, and use a view or an UPDATE."
                 )
-            return self._from_scores(sums, Repeated(), labels)[0]
+            return self._from_scores(sums, Repeated(), labels, {})
         names = Nested(self.dialect, self.columns.values())
         if self.proba or not binding.only_numbers:
-            return names.around(self._from_scores(sums, names, labels)[0])
-        index = names.around(self._from_scores(sums, names, list(map(str, range(len(labels)))))[0])
+            return names.around(self._from_scores(sums, names, labels, self._listed))
+        numbers = list(map(str, range(len(labels))))
+        index = names.around(self._from_scores(sums, names, numbers, self._listed))
         return f"CASE {index} {''.join(f'WHEN {i} THEN {x} ' for i, x in enumerate(labels))}END"
 
     def _labels(self) -> list[str]:
@@ -108,10 +124,12 @@ class VoteScorer(Scorer):
         spell = self.dialect.literal if 0 in self._places else str
         return list(map(spell, self._ballot.labels))
 
-    def _from_scores(self, sums: Sums, binder: Binder, labels: Sequence[str]) -> list[str]:
-        keys = self._keys(sums, binder, {})
-        scores = binder.bind("score", self._scores(sums, keys, {}))
-        return self._outputs(sums, binder, scores, labels)
+    def _from_scores(
+        self, sums: Sums, binder: Binder, labels: Sequence[str], listed: Mapping[int, Program]
+    ) -> str:
+        keys = self._keys(sums, binder, listed)
+        scores = binder.bind("score", self._scores(sums, keys, listed))
+        return self._outputs(sums, binder, scores, labels)[0]
 
     def _query(self, frame: Frame, kept: list[str], outputs: list[str]) -> dict[str, Any]:
         if self.inputs and not frame.prepared:
@@ -119,43 +137,26 @@ class VoteScorer(Scorer):
                 f"The query needs {len(kept) + len(self.inputs):,} columns and {self.dialect.title}"
                 f" allows {self.dialect.max_columns:,}. Keep fewer columns, or leave out table=."
             )
-        context: dict[str, Any] = {"form": "vote_query", "stages": [], "lists": []}
-        context["stage_fence"] = self.dialect.fence
-        if len(outputs) == 1 and not self._listed:
+        context = {"form": "vote_query", "stages": [], "stage_fence": self.dialect.fence}
+        if len(outputs) == 1 and self._is_one_tree:
             return context | {"values": [self._value(frame.syntax)]}
 
         sums = Sums(frame.syntax, self.dialect, self.unused)
         inputs = [alias for _, alias in frame.prepared]
         binder = Staged(self.dialect, [*kept, *inputs], frame.columns.claim, frame.tables.claim)
-        keys = self._keys(sums, binder, self._listed)
-        lists = {at: self._list(frame, at) for at in self._listed}
-        values = self._scores(sums, keys, {at: each.names[1:] for at, each in lists.items()})
+        values = self._scores(sums, self._keys(sums, binder, self._listed), self._listed)
         if self.by_leaf:
             heaviest = lower(self.model, False, self.dialect.max_nesting, by_leaf=True)
             values.append(sums.case(heaviest, list(map(str, self.leaves)), _MARGIN))
         binder.carried = list(kept)
-        scores = binder.bind("score", values)
-        for at, each in lists.items():
-            context["lists"].append((table := frame.tables.claim(f"leaves_{at}"), each))
-            binder.stages[-1].joins.append((table, each.names[0], keys[at]))
-        context["n_big"] = len(binder.stages)
+        scores, n_big = binder.bind("score", values), len(binder.stages)
         leaf = [scores.pop()] if self.by_leaf else []
         values = [*self._outputs(sums, binder, scores, self._labels()), *leaf]
-        return context | {"stages": binder.stages, "values": values}
+        return context | {"stages": binder.stages, "n_big": n_big, "values": values}
 
-    def _list(self, frame: Frame, at: int) -> Constants:
-        """The votes of a tree's leaves, after the number that its walk gives."""
-        tree, weight = self._committee.members[at], self._committee.weights[at]
-        rows = [
-            [str(i), *(self.dialect.double(weight * share) for share in answer.proba[0])]
-            for i, answer in enumerate(self._listed[at].answers)
-        ]
-        stems = [f"leaf_{at}", *(f"vote_{at}_{k}" for k in range(tree.n_classes[0]))]
-        return Constants(list(map(frame.columns.claim, stems)), rows)
-
-    def _keys(self, sums: Sums, binder: Binder, trees: Mapping[int, Program]) -> dict[int, str]:
-        """By member: a tree's leaf or the first rule that holds, and -1 if there is none."""
-        walks = {at: (program, len(program.answers)) for at, program in trees.items()}
+    def _keys(self, sums: Sums, binder: Binder, listed: Mapping[int, Program]) -> dict[int, str]:
+        """By member: a tree's answer or the first rule that holds, from 1, or 0 if none does."""
+        walks = {at: (program, len(program.answers)) for at, program in listed.items()}
         for at, member in enumerate(self._ballot.members):
             if isinstance(member, VotingRules) and len(self._ballot.members) > 1:
                 rules = member.rules
@@ -164,39 +165,50 @@ class VoteScorer(Scorer):
                     rules = [rules[i] for i in (-covered).argsort(kind="stable")]
                 walks[at] = routes.first_rule(self.model, rules), len(rules)
         values = [
-            sums.case(program, [*map(str, range(count)), "-1"], _MARGIN)
+            sums.case(program, [*map(str, range(1, count + 1)), "0"], _MARGIN)
             for program, count in walks.values()
         ]
         return dict(zip(walks, binder.bind("route", values), strict=True)) if walks else {}
 
     def _scores(
-        self, sums: Sums, keys: Mapping[int, str], listed: Mapping[int, Sequence[str]]
+        self, sums: Sums, keys: Mapping[int, str], listed: Mapping[int, Program]
     ) -> list[str]:
-        """Each class's score, without the default of a rule set that is the whole model."""
-        parts: list[list[Piece]] = [[] for _ in self._ballot.labels]
+        """Each class's score, but for what `_completed` adds."""
+        n_scores = 1 if self._fixed_total else len(self._ballot.labels)
+        parts: list[list[Piece]] = [[] for _ in range(n_scores)]
         for at, member in enumerate(self._ballot.members):
             if isinstance(member, VotingRules):
                 for label, vote in _rule_votes(sums, member, keys.get(at)):
                     parts[label].append(vote)
                 continue
-            for label, terms in self._terms[at].items():
-                pieces = sums.blend(terms, _MARGIN)
-                if at in listed:
-                    whole, blend = Piece(f"{keys[at]} >= 0"), sums.total(pieces, _MARGIN)
-                    pieces = [sums.either(whole, listed[at][label], blend)]
+            shares = [answer.proba[0] for answer in listed[at].answers] if at in listed else []
+            for label in self._terms[at].keys() & range(n_scores):
+                pieces = sums.blend(self._terms[at][label], _MARGIN)
+                if votes := [self._committee.weights[at] * row[label] for row in shares]:
+                    pieces = [sums.looked_up(keys[at], votes, sums.total(pieces, _MARGIN))]
                 parts[label] += pieces
         return [sums.total(pieces, _MARGIN).text for pieces in parts]
+
+    def _completed(self, sums: Sums, scores: list[str]) -> list[str]:
+        """With what follows from the other scores: a second class, or a lone rule set's default."""
+        double, (member, *others) = self.dialect.double, self._ballot.members
+        if self._fixed_total:
+            return [scores[0], f"({double(self._fixed_total)} - {scores[0]})"]
+        if isinstance(member, VotingTree) or others:
+            return scores
+        none = Piece(f"{sums.greatest(scores)} = 0")
+        return [
+            sums.first([(none, double(member.default[k]))], Piece(score)).text
+            if k in member.default
+            else score
+            for k, score in enumerate(scores)
+        ]
 
     def _outputs(
         self, sums: Sums, binder: Binder, scores: list[str], labels: Sequence[str]
     ) -> list[str]:
         """The wanted label and probabilities."""
-        double, (member, *others) = self.dialect.double, self._ballot.members
-        if isinstance(member, VotingRules) and not others:
-            none = Piece(f"{sums.greatest(scores)} = 0")
-            for label, vote in member.default.items():
-                scores[label] = sums.either(none, double(vote), scores[label]).text
-
+        double, scores = self.dialect.double, self._completed(sums, scores)
         merits, costs = scores, self._ballot.costs
         if costs and 0 in self._places:
             losses = [
@@ -237,9 +249,9 @@ def _atoms(ballot: Ballot) -> Iterator[Atom]:
 
 
 def _rule_votes(sums: Sums, member: VotingRules, key: str | None) -> Iterator[tuple[int, Piece]]:
-    for i, rule in enumerate(member.rules):
+    for i, rule in enumerate(member.rules, 1):
         tests = [Piece(f"{key} = {i}")] if member.ordered else list(map(sums.test, rule.conditions))
         yield from ((label, sums.vote(tests, vote)) for label, vote in rule.votes.items())
     if key:
         for label, vote in member.default.items():
-            yield label, sums.vote([Piece(f"{key} < 0")], vote)
+            yield label, sums.vote([Piece(f"{key} = 0")], vote)
