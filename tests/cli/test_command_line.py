@@ -108,6 +108,12 @@ def test_every_command_takes_the_other_models(estimator, size, run):
     assert run("show model.json --to rules --trial 0")[1] == tw.export_rules(estimator, trial=0)
     status, _, err = run("show model.json --to dot --trial 0")
     assert (status, "--to rules" in err) == ((2, True) if size == "rules" else (0, False))
+    program("cc")
+    TABLE.to_csv("rows.csv")
+    for target in ("c", "python", "sql"):
+        expected = getattr(tw, f"export_{target}")(estimator)
+        assert run(f"export model.json --to {target}")[1].strip() == expected.strip()
+        assert run(f"verify model.json --to {target} --data rows.csv")[::2] == (0, "")
 
 
 def test_the_bytes_do_not_depend_on_the_locale_or_the_hash_seed(run):

@@ -75,7 +75,7 @@ def test_a_very_wide_split_shows_its_heaviest_branches():
     assert "in {700}" in texts
     assert texts[-1].endswith(f"{len(cards(artists))} of 1,501 nodes are shown.")
     assert artists[0].get_bbox_patch().get_linestyle() != "solid"
-    assert_tidy(artists)
+    assert_tidy(artists, least_font=3.5)
 
 
 @pytest.mark.parametrize("name", ["surrogates", "several labels"])

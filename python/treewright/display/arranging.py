@@ -18,7 +18,8 @@ from treewright.sample import Floats
 Children = dict[int, list[int]]
 
 _MOST_RETRIES = 60
-_BRANCHES_IN_PART = 16, 12, 8, 5, 3  # of one split: the most with which the root fits
+# The branches that one split may show: the most with which the root fits, if in a smaller font.
+_BRANCHES_IN_PART, _WIDE_ROOT_LEEWAY = (32, 16, 12, 8, 5, 3), 0.5
 _LEEWAY = 6 / 7  # a slightly smaller font is worth it to show a tree whole
 
 
@@ -102,7 +103,7 @@ class Arranger:
 
         for most in _BRANCHES_IN_PART:
             order = self._narrowed(splits, most)
-            if not is_too_big(dict(order[:1])):
+            if self._font(self._attempt(dict(order[:1]), form)) >= smallest * _WIDE_ROOT_LEEWAY:
                 break
         # The root stays open however little room there is: a lone box says nothing.
         counts = range(2, len(order) + 1)
