@@ -107,14 +107,29 @@ def random_classifier(kind, seed, n_classes=3, size=4, costs=False):
     ]
     weights = rng.integers(1, 4, len(members)) / 2
     matrix = rng.integers(1, 4, (n_classes, n_classes)) * (1 - np.eye(n_classes))
+    predictor = members[0] if kind == "tree" else _core.Committee(members, weights.tolist())
+    return _classifier(predictor, n_classes, matrix if costs else None)
+
+
+def chain_classifier(depth):
+    """A tree that blends. Split i cuts "size" or "age", by turns, at i; its left is a leaf."""
+    rows = []
+    for i in range(depth):
+        rows.append((depth + 1 - i, 2, 1, [(i % 2, _core.TEST_AT_MOST, i, [])], {0: 1.0}))
+        rows.append((1, 0, 0, [], {i % 3: 1.0}))
+    rows.append((1, 0, 0, [], {depth % 3: 1.0}))
+    return _classifier(_table(_core.Tree, rows, 3, True), 3, None)
+
+
+def _classifier(predictor, n_classes, costs):
     estimator = tw.C50Classifier()
     estimator._model = Model(
         SCHEMA,
-        members[0] if kind == "tree" else _core.Committee(members, weights.tolist()),
+        predictor,
         "entropy",
         classes=(np.array([f"class {label}" for label in range(n_classes)], object),),
-        costs=matrix if costs else None,
-        class_factors=np.ones(n_classes) if costs else None,
+        costs=costs,
+        class_factors=None if costs is None else np.ones(n_classes),
     )
     return estimator
 

@@ -27,11 +27,12 @@ class Split:
     n_branches: int = 2
 
 
-def build(preorder, *column_types):
+def build(preorder, *column_types, root_weight=1):
     """A regressor from splits and leaf values in preorder. The features are f0, f1, ..."""
     nodes = np.zeros(len(preorder), _core.NODE_DTYPE)
     splits = [item if isinstance(item, Split) else Split([], 0, 0) for item in preorder]
     nodes["weight"] = nodes["n_rows"] = nodes["n_values"] = 1
+    nodes["weight"][0] = root_weight
     nodes["impurity"][0] = 1  # a tree with splits and a pure root cannot be pruned
     nodes["n_branches"] = [split.n_branches for split in splits]
     nodes["missing_branch"] = [split.missing_branch for split in splits]

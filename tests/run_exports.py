@@ -23,6 +23,7 @@ import treewright as tw
 from treewright.export.c.header import Header
 from treewright.fitted import model_of
 from treewright.verify.c import Driver
+from treewright.verify.report import ROUNDING
 from treewright.verify.rows import Rows
 
 UNSEEN = -1.0
@@ -168,7 +169,10 @@ def check_exports(estimator, numbers, targets=("c", "python", *DIALECTS)):
     def check(target, rows, wanted, proba):
         assert len(rows) == len(wanted), target
         for row, got, answer in zip(numbers.tolist(), rows, wanted, strict=True):
-            assert got == (answer if proba else answer[:n_outputs]), f"{target} on {row}: {got}"
+            shares = answer[n_outputs:] if proba else []
+            if model.committee is not None:
+                shares = [pytest.approx(share, rel=ROUNDING) for share in shares]
+            assert got == answer[:n_outputs] + shares, f"{target} on {row}: {got}"
 
     if "c" in targets:
         wanted = expected

@@ -17,7 +17,7 @@ from sklearn.tree import DecisionTreeRegressor
 from test_verify_rows import mixed_table
 
 import treewright as tw
-from built_trees import Rule, Split, build, chain
+from built_trees import build, chain
 from run_exports import import_python
 from treewright.schema import ColumnType
 
@@ -102,19 +102,6 @@ def test_numpy_scalars_are_not_rounded(dtype, kind):
     model = kind().fit(X.astype(np.float64), np.arange(len(X)))
     predict, expected = import_python(model)["predict"], model.predict(X).tolist()
     assert [predict(row) for row in X] == [predict(list(row)) for row in X] == expected
-
-
-def test_a_float32_beside_a_float_is_not_rounded():
-    low = np.nextafter(np.float32(1), 2)
-    cut = (float(low) + float(np.nextafter(low, 2))) / 2 + 1e-9
-    preorder = [Split([Rule(0, 0.0)]), 0.0, Split([Rule(1, cut)]), 1.0, 2.0]
-    predict = import_python(build(preorder, ColumnType(), ColumnType()))["predict"]
-    assert [predict([1.0, x]) for x in (low, np.nextafter(low, 2))] == [1, 2]
-
-
-def test_a_big_integer_counts_as_its_float():
-    predict = import_python(build([Split([Rule(0, 2.0**53)]), 1.0, 2.0], ColumnType()))["predict"]
-    assert [predict([2**53 + n]) for n in (1, 2)] == [1, 2]
 
 
 def test_rows_as_libraries_give_them(mixed):

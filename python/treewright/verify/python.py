@@ -21,7 +21,7 @@ def verify_python(model: Any, X: Any = None, *, source: str | None = None) -> Re
     Parameters
     ----------
     model : estimator
-        A fitted tree of treewright or scikit-learn.
+        A fitted tree of treewright or scikit-learn, a rule set, or a boosted model.
     X : table, optional
         More rows to check, as `predict` takes them.
     source : str, optional

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from array import array
 from collections.abc import Iterator
-from itertools import pairwise
+from functools import cache
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,8 @@ from treewright.verify.regions import Space
 from treewright.verify.walk import tree_rows
 
 _Box = dict[int, Any]  # the region of each column that a rule tests
-_ENDS = [("low", float), ("high", float)]
+_RANGE = [("rule", int), ("low", float), ("high", float)]
+_MOST_RIVALS = 64  # bounds the work for each row
 _N_HOLED = 64
 
 
@@ -43,7 +45,7 @@ def committee_rows(committee: _core.Committee, space: Space) -> NDArray[np.float
 
 
 class _Rules:
-    """Builds rows on which one rule makes the difference, because its rivals do not hold."""
+    """Builds rows on which one rule makes the difference. A set of rules is the bits of an int."""
 
     def __init__(self, rules: _core.RuleSet, space: Space) -> None:
         cuts = space.cuts(rules)
@@ -51,35 +53,33 @@ class _Rules:
         self._cuts = [cuts[first:end] for first, end in pairwise(rules.first_test.tolist())]
         self._boxes = [self._box(conditions) for conditions in self._cuts]
         self._classes = rules.best_classes(None)[:, 0]
+        self._all_but_default = (1 << rules.n_nodes - 1) - 1
 
-        # Every box's ranges in one array, to find the rules that overlap another at once.
-        listed = [
-            (rule, column, region.low, region.high)
-            for rule, box in enumerate(self._boxes)
-            for column, region in box.items()
-        ]
-        self._ranges = np.array(listed, [("rule", int), ("column", int), *_ENDS])
-        self._open = np.array(
-            [(math.nan,) * 2 if each.absent else (each.low, each.high) for each in space.regions],
-            _ENDS,
-        )
+        ranges: list[list[tuple[int, float, float]]] = [[] for _ in space.grids]
+        for rule, box in enumerate(self._boxes):
+            for column, region in box.items():
+                ranges[column].append((rule, region.low, region.high))
+        self._ranges = [np.array(each, _RANGE) for each in ranges]
+        self._meeting = cache(self._find_meeting)
 
     def rows(self) -> Iterator[list[float]]:
         """For each rule its corners, and each condition met, just missed, and undecided."""
         space = self._space
+        corners = {end: [getattr(each, end) for each in space.regions] for end in ("low", "high")}
         for rule, box in enumerate(self._boxes):
-            for end in ("low", "high"):
-                corner = [getattr(region, end) for region in space.regions]
+            for end, outermost in corners.items():
+                corner = list(outermost)
                 for column, region in box.items():
                     corner[column] = getattr(region, end)
                 yield list(map(_present_or, corner, self._emptiest))
-            yield self._alone(box, self._rivals(rule, None), {})
+            rivals = (1 << rule) - 1 if self._ordered else self._all_but_default & ~(1 << rule)
+            yield self._alone(box, rivals, {})
             if not self._ordered:
                 yield from self._contested(rule, {})
             # On its own, such a rule gives the same answer whether it holds or not.
             like_default = not self._ordered and self._classes[rule] == self._classes[-1]
             for cut in self._cuts[rule]:
-                rivals, whole = self._rivals(rule, cut.column), space.regions[cut.column]
+                whole = space.regions[cut.column]
                 for value in (*cut.probes(whole, space.grids[cut.column]), *whole.absent):
                     yield self._alone(box, rivals, {cut.column: value})
                     if like_default:
@@ -92,46 +92,30 @@ class _Rules:
             box[cut.column] = cut.side(region, 0, False)
         return box
 
-    def _meeting(self, held: NDArray[np.void]) -> NDArray[np.bool_]:
-        """Whether each rule, other than the default, overlaps these ranges of the columns."""
-        ranges = self._ranges
-        held = held[ranges["column"]]
-        meets = (ranges["low"] <= held["high"]) & (held["low"] <= ranges["high"])
-        possible = np.ones(len(self._boxes), bool)
-        possible[ranges["rule"][~meets]] = possible[-1] = False
-        return possible
-
-    def _rivals(self, rule: int, varied: int | None) -> list[int]:
-        """The rules that could hide this one, on a row that is missing in all other columns."""
-        held = self._open.copy()
-        for column, region in self._boxes[rule].items():
-            held[column] = (-math.inf, math.inf) if column == varied else (region.low, region.high)
-        possible = self._meeting(held)[: rule if self._ordered else None]
-        return [other for other in np.flatnonzero(possible).tolist() if other != rule]
-
-    def _contested(self, rule: int, fixed: dict[int, float]) -> Iterator[list[float]]:
-        """A row on which a rule for another class votes too, so that the votes' sizes matter."""
-        held = np.full(len(self._open), np.array((-math.inf, math.inf), _ENDS))
-        for column, region in self._boxes[rule].items():
-            held[column] = (fixed.get(column, region.low), fixed.get(column, region.high))
-        opposed = self._meeting(held) & (self._classes != self._classes[rule])
-        for other in map(int, np.flatnonzero(opposed)):
-            row = self._alone(self._box(self._cuts[rule] + self._cuts[other]), [], fixed)
-            if self._holds(other, row) and (fixed or self._holds(rule, row)):
-                yield row
-                return
+    def _find_meeting(self, column: int, low: float, high: float) -> int:
+        """The rules that do not test a column, or whose range in it overlaps this one."""
+        ranges, meets = self._ranges[column], np.ones(len(self._boxes), bool)
+        meets[ranges["rule"]] = (ranges["low"] <= high) & (low <= ranges["high"])
+        return _as_bits(meets)
 
     def _holds(self, rule: int, row: list[float]) -> bool:
         return all(each.nearest(row[at]) == row[at] for at, each in self._boxes[rule].items())
 
-    def _alone(self, box: _Box, rivals: list[int], fixed: dict[int, float]) -> list[float]:
+    def _first_holding(self, rules: int, row: list[float]) -> int | None:
+        for column, value in enumerate(row):
+            if not (rules := rules & self._meeting(column, value, value)):
+                return None
+        return next((rule for rule in _members(rules) if self._holds(rule, row)), None)
+
+    def _alone(self, box: _Box, rivals: int, fixed: dict[int, float]) -> list[float]:
         """A row in the box, apart from its fixed values, that breaks as many rivals as it can."""
         row, regions = list(self._emptiest), dict(box)
         for column, region in box.items():
             row[column] = fixed.get(column, _present_or(region.nearest(0.0), row[column]))
-        left = list(rivals)
-        while (rival := next((rule for rule in left if self._holds(rule, row)), None)) is not None:
-            left.remove(rival)
+        for _ in range(_MOST_RIVALS):
+            if (rival := self._first_holding(rivals, row)) is None:
+                break
+            rivals ^= 1 << rival
             for cut in self._cuts[rival]:
                 region = regions.get(cut.column, self._space.regions[cut.column])
                 outside = cut.side(region, 1, True)
@@ -139,6 +123,27 @@ class _Rules:
                     regions[cut.column], row[cut.column] = outside, outside.nearest(row[cut.column])
                     break
         return row
+
+    def _contested(self, rule: int, fixed: dict[int, float]) -> Iterator[list[float]]:
+        """A row on which a rule for another class votes too, so that the votes' sizes matter."""
+        others = self._all_but_default & _as_bits(self._classes != self._classes[rule])
+        for at, region in self._boxes[rule].items():
+            others &= self._meeting(at, fixed.get(at, region.low), fixed.get(at, region.high))
+        for other in islice(_members(others), _MOST_RIVALS):
+            row = self._alone(self._box(self._cuts[rule] + self._cuts[other]), 0, fixed)
+            if self._holds(other, row) and (fixed or self._holds(rule, row)):
+                yield row
+                return
+
+
+def _as_bits(flags: NDArray[np.bool_]) -> int:
+    return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
+
+
+def _members(bits: int) -> Iterator[int]:
+    while bits:
+        yield (bits & -bits).bit_length() - 1
+        bits &= bits - 1
 
 
 def _present_or(value: float, otherwise: float) -> float:

@@ -18,8 +18,8 @@ from treewright.export.syntax import Names, words
 from treewright.model import Model
 from treewright.schema import ColumnType, Feature
 
-# Checking a value's type once costs about this share of converting it at each test.
-_LEAST_READS_AHEAD = 0.6
+# Making sure of a value ahead costs a little less than converting it at one test.
+_LEAST_READS_AHEAD = 0.9
 _TAKEN_NAMES = (
     *("row", "held", "math", "datetime", "predict", "predict_proba"),
     *("type", "len", "list", "tuple", "float", "hasattr"),
