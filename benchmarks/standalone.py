@@ -27,6 +27,13 @@ WORKLOADS = {
     "friedman, depth 14": (partial(data.friedman, 20_000), 14),
 }
 FORMS: dict[str, Callable[[Any], list[Any]]] = {"lists": np.ndarray.tolist, "arrays": list}
+LETTER_MODELS: dict[str, Callable[..., Any]] = {
+    "CART": partial(treewright.DecisionTreeClassifier, criterion="entropy", min_samples_leaf=2),
+    "C4.5 tree": treewright.C45Classifier,
+    "C4.5 rules": partial(treewright.C45Classifier, rules=True),
+    "C5.0 rules": partial(treewright.C50Classifier, rules=True),
+    "C5.0, 10 trials": partial(treewright.C50Classifier, trials=10),
+}
 
 
 def function_in(source: str, name: str) -> Callable[[Any], Any]:
@@ -73,6 +80,30 @@ def python_export(settings: Settings) -> Table:
     return table
 
 
+def python_votes(settings: Settings) -> Table:
+    table = Table(
+        "Python export of models that add up votes",
+        "Nanoseconds for the label of a row of letter, as a list of floats with none or a tenth of"
+        " them NaN. A plain tree is there to compare with.",
+    )
+    for case, make in LETTER_MODELS.items():
+        if not settings.wants(case):
+            continue
+        train, rng = data.letter(), np.random.default_rng(0)
+        model = make(n_jobs=settings.threads).fit(train.X, train.y)
+        source = treewright.export_python(model)
+        predict = function_in(source, "predict")
+        X = train.X[rng.integers(len(train.X), size=ROWS)].astype(np.float64)
+        tables = {"complete": X, "with NaN": np.where(rng.random(X.shape) < 0.1, np.nan, X)}
+        for rows in tables.values():
+            if not np.array_equal(list(map(predict, rows)), model.predict(rows)):
+                raise RuntimeError(f"{case}: the export differs from the model")
+        calls = {name: partial(call_on_each, predict, X.tolist()) for name, X in tables.items()}
+        timings = times(measure_all(case, calls), unit=1e-9 * ROWS)
+        table.rows.append({"case": case, "kB of code": len(source) / 1000, **timings})
+    return table
+
+
 def model_file(settings: Settings) -> Table:
     table = Table("Model file", "Seconds, for a fully grown regression tree on friedman.")
     if settings.wants(case := "a million nodes"):
@@ -92,4 +123,5 @@ def model_file(settings: Settings) -> Table:
 
 def run(settings: Settings) -> Iterator[Table]:
     yield python_export(settings)
+    yield python_votes(settings)
     yield model_file(settings)

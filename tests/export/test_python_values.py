@@ -94,8 +94,8 @@ def test_every_kind_of_row(n_features, rare):
         pd.Series(row, names)[::-1],
         fetched,
     ]
-    for form in forms * 2:  # the module remembers how to read a type of array
-        assert predict(form) == 1
+    for form in forms:
+        assert predict(form) == predict(form) == 1  # the module remembers a type of array
     assert predict(iter(row)) == 1
     assert predict(pa.array([1.0, None, *row[2:]])) == 2
 
