@@ -1,7 +1,6 @@
 #include "treewright/quinlan/boosting.hpp"
 
 #include "treewright/predict/committee.hpp"
-#include "treewright/quinlan/tune.hpp"
 
 namespace treewright::quinlan {
 
@@ -42,7 +41,7 @@ Booster::Verdict Booster::learn_from(const Member& member, std::size_t n_threads
     if (!clearly_exceeds(right, wrong)) {
         return Verdict::useless;
     }
-    const double moved = (right - wrong) * tune("MOVE", 0.25);
+    const double moved = (right - wrong) / 4;
     weights_.resize(answers.size());
     for (const Index row : task_->encoding.rows) {
         weights_[row] = answers[row] == given.labels[row]

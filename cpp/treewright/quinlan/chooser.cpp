@@ -7,7 +7,6 @@
 
 #include "treewright/deviance.hpp"
 #include "treewright/grow/histogram.hpp"
-#include "treewright/quinlan/tune.hpp"
 #include "treewright/split/threshold.hpp"
 
 namespace treewright::quinlan {
@@ -155,8 +154,9 @@ double Chooser::least_gain() const {
         counts[kind] += 1;
     }
     const std::size_t kind = counts[0] > 0 ? 0 : 1;
-    const double slack = tune("SLACK", 1e-3) * std::numbers::ln2 * node_.summary.totals.weight;
-    return std::max((sums[kind] / counts[kind]) - slack, node_.summary.tolerance());
+    const double slack = 1e-3 * std::numbers::ln2 * node_.summary.totals.weight;
+    return std::max((sums[kind] / counts[kind]) - slack,
+                    node_.summary.tolerance() + task_->gain_floor);
 }
 
 const Offer* Chooser::best_offer() const {

@@ -4,7 +4,6 @@
 #include <array>
 
 #include "treewright/deviance.hpp"
-#include "treewright/quinlan/tune.hpp"
 
 namespace treewright::quinlan {
 
@@ -18,7 +17,7 @@ void CutSplits::start(const NodeView& node, Objective& objective) {
 double CutSplits::least_side(double placed) const {
     constexpr double most = 25;
     return std::max(task_->options->min_cases,
-                    std::min(most, tune("SIDE", 0.1) * placed / task_->n_classes_present));
+                    std::min(most, 0.1 * placed / task_->n_classes_present));
 }
 
 double CutSplits::weight_of(Entry entry) const {
@@ -88,7 +87,7 @@ void CutSplits::search(const Ordered& order, const double* bins, Offer& offer) {
         is_started_ = true;
     }
     // The description length of the threshold, which the gain must pay for.
-    const double naming_cost = tune("MDL", 1.0) * log_ratio(n_cuts, 1);
+    const double naming_cost = log_ratio(n_cuts, 1);
     const double tolerance = node_.summary->tolerance();
     contest_.reset(tolerance);
     contest_.raise_bar_for(naming_cost);

@@ -9,7 +9,6 @@
 #include "treewright/data/column_reader.hpp"
 #include "treewright/predict/answers.hpp"
 #include "treewright/prune/sequence.hpp"
-#include "treewright/quinlan/tune.hpp"
 #include "treewright/require.hpp"
 
 namespace treewright::quinlan {
@@ -52,6 +51,30 @@ void lower_thresholds(std::span<Test* const> tests, const ColumnValues& column) 
 
 Tree blending_subtree(const Sequence& sequence, const Tree& tree, Index step) {
     return {tree.shape(), sequence.subtree(tree, step).arrays(), true};
+}
+
+struct Link {
+    Index id;
+    Index n_extra_leaves;
+};
+
+// The highest splits that the step after `step` cuts. The heaviest come first: among more cases,
+// the same gain is likelier to be chance.
+std::vector<Link> links_after(Index step, const Sequence& sequence, const Tree& tree) {
+    std::vector<Link> links;
+    std::vector<Index> n_below(tree.size());
+    for (Index id = tree.size(); id-- > 0;) {
+        const Index parent = tree.parent()[id];
+        if (sequence.leaf_from[id] == step + 1 &&
+            (id == 0 || sequence.leaf_from[parent] > step + 1)) {
+            links.push_back({id, n_below[id] - 1});
+        }
+        n_below[parent] += sequence.leaf_from[id] > step ? n_below[id] : 1;
+    }
+    std::ranges::stable_sort(links, std::greater{}, [&](Link link) {
+        return static_cast<float>(tree.node(link.id).weight);  // drops the rounding of its sum
+    });
+    return links;
 }
 
 // Of mistaking a training row for some other class.
@@ -121,16 +144,33 @@ Tree on_training_values(const Tree& tree, const Table& table, std::span<const In
     return {tree.shape(), std::move(arrays), true};
 }
 
-Tree prune_globally(const Tree& tree, const Loss& loss) {
-    const Sequence sequence(tree, loss);
-    const double risk = sequence.risks[0];
+Tree prune_globally(const Tree& tree, const Loss& loss, Index max_leaves) {
+    Sequence sequence(tree, loss);
+    const double full = sequence.risks[0];
     const double mistake = mean_cost(tree, loss.costs);  // as if all mistakes cost the same
-    const double limit = risk + tune("SE", 1.0) * std::sqrt(risk / tree.node(0).weight) *
-                                    std::sqrt(std::max(mistake - risk, 0.0));
-    const auto beyond = std::ranges::partition_point(
-        sequence.risks, [&](double each) { return !clearly_exceeds(each, limit); });
-    return blending_subtree(sequence, tree,
-                            static_cast<Index>(beyond - sequence.risks.begin() - 1));
+    const double limit =
+        full + (std::sqrt(full / tree.node(0).weight) * std::sqrt(std::max(mistake - full, 0.0)));
+    const auto should_cut = [&](Index n_leaves, double risk_after) {
+        return n_leaves > max_leaves || !clearly_exceeds(risk_after, limit);
+    };
+    Index step = 0;
+    while (step + 1 < sequence.risks.size() &&
+           should_cut(sequence.n_leaves[step + 1] + 1, sequence.risks[step + 1])) {
+        ++step;
+    }
+    // Errors are mostly whole numbers, so a step may have hundreds of links. Cut what fits of the
+    // next.
+    double risk = sequence.risks[step];
+    Index n_leaves = sequence.n_leaves[step];
+    for (const auto [id, n_extra] : links_after(step, sequence, tree)) {
+        const double rise = sequence.alphas[step + 1] * n_extra;
+        if (should_cut(n_leaves, risk + rise)) {
+            sequence.leaf_from[id] = step;
+            risk += rise;
+            n_leaves -= n_extra;
+        }
+    }
+    return blending_subtree(sequence, tree, step);
 }
 
 Tree prune_by_reduced_error(const Tree& tree, const Table& table, const Targets& targets) {

@@ -7,7 +7,6 @@
 
 #include "treewright/deviance.hpp"
 #include "treewright/quinlan/cases.hpp"
-#include "treewright/quinlan/tune.hpp"
 
 namespace treewright::quinlan {
 namespace {
@@ -149,8 +148,8 @@ void LevelSplits::group_levels(Offer& offer) {
     const double tolerance = tie_tolerance * placed_risk_;
     for (auto n_groups = static_cast<Index>(size);; --n_groups) {
         // Among many ways to group the levels, one gains something by chance.
-        const double naming_cost = tune("GROUP", 0.25) * static_cast<double>(group_of_.size() - 2) *
-                                   log_ratio(n_groups, 1);
+        const double naming_cost =
+            2 * static_cast<double>(group_of_.size() - 2) * log_ratio(n_groups, 1);
         if (Offer stage; measure(naming_cost, stage) && stage.gain > tolerance &&
                          (best_host.empty() || (stage.gain + tolerance) * offer.information >=
                                                    offer.gain * stage.information)) {

@@ -8,8 +8,6 @@
 namespace treewright::quinlan {
 namespace {
 
-constexpr double leeway = 0.1;  // the errors that a simpler tree may add
-
 // Raising brings a split cases that it never saw. Each new level gets a branch, after the others.
 void add_levels(Fork& fork, std::span<const double> values) {
     std::vector<Index> fresh;
@@ -163,12 +161,12 @@ private:
             as_tree += child->estimate.value_or(0);
             node.blends = node.blends || child->blends;
         }
-        Cases lacking = take_back(visit);
+        const double leeway = task_->leeway;
+        const Cases lacking = take_back(visit);
         Draft& heaviest = *node.children[visit.division.heaviest()];
         double raised = std::numeric_limits<double>::infinity();
         if (task_->options->raises && !heaviest.is_leaf()) {
-            // New cases change the shares of those that were unplaced, which C5.0 lets pass.
-            const bool adds = !heaviest.blends || task_->options->method == Method::c50;
+            const bool adds = !heaviest.blends || !task_->raises_exactly;
             raised = estimate(heaviest, adds ? lacking : cases_, adds, as_tree + leeway);
         }
         const double leaf = as_leaf(node.counts);

@@ -46,16 +46,22 @@ Cases root_cases(const Task& task, const Targets& targets) {
     return cases;
 }
 
-Member fit_member(const Task& task, const Targets& targets, bool is_last, Team team) {
+Tree fit_tree(const Task& task, const Targets& targets, bool is_last, Index max_leaves, Team team) {
     const Options& options = *task.options;
     Tree tree = grow_tree(task, root_cases(task, targets), !is_last, team);
-    if (options.prunes && options.prunes_globally) {
-        tree = prune_globally(
-            tree, {Criterion::entropy, Risk::error, options.costs, targets.class_factors});
-    }
     if (options.method == Method::c45) {
-        tree = on_training_values(tree, *task.table, task.encoding.rows, team);
+        return on_training_values(tree, *task.table, task.encoding.rows, team);
     }
+    if (options.prunes && options.prunes_globally) {
+        return prune_globally(
+            tree, {Criterion::entropy, Risk::error, options.costs, targets.class_factors},
+            max_leaves);
+    }
+    return tree;
+}
+
+Member as_member(Tree tree, const Task& task, const Targets& targets, Team team) {
+    const Options& options = *task.options;
     if (!options.rules) {
         return tree;
     }
@@ -67,9 +73,15 @@ std::vector<Member> fit_members(const Task& task, const Table& by_row, Team team
     std::vector<Member> members;
     Booster booster(task, by_row);
     const Index n_trials = task.options->trials;
+    Index max_leaves = unlimited;
     for (auto verdict = Booster::Verdict::useful;
          verdict == Booster::Verdict::useful && members.size() < n_trials;) {
-        Member member = fit_member(task, booster.targets(), members.size() + 1 == n_trials, team);
+        const Targets targets = booster.targets();
+        Tree tree = fit_tree(task, targets, members.size() + 1 == n_trials, max_leaves, team);
+        if (members.empty()) {  // later trees would otherwise grow to fit the noise
+            max_leaves = tree.n_leaves() + (tree.n_leaves() / 7);
+        }
+        Member member = as_member(std::move(tree), task, targets, team);
         if (n_trials > 1) {
             verdict = booster.learn_from(member, team.size());
         }

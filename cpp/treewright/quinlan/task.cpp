@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "treewright/deviance.hpp"
 #include "treewright/require.hpp"
 
 namespace treewright::quinlan {
@@ -47,6 +48,13 @@ Task::Task(const Table& all_rows, const Targets& answers, const Options& asked, 
     for (const Tile& tile : encoding.tiles) {
         n_coded += tile.features.size();
         n_bins += tile.n_bins;
+    }
+    if (asked.method == Method::c50) {
+        const auto n_varying = std::ranges::count_if(
+            encoding.rankings, [](Ranking ranking) { return ranking.n_distinct > 1; });
+        gain_floor = 0.3 * log_ratio(std::max(static_cast<double>(n_varying), 1.0), 1);
+        leeway = asked.rules ? leeway : 0.5;  // choosing among the rules prunes them further
+        raises_exactly = false;
     }
     const double many = 0.3 * counts.total();
     for (const Index feature : asked.categories) {
