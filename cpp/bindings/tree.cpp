@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <functional>
+#include <numeric>
+#include <string_view>
 
 #include "bindings.hpp"
 #include "treewright/predict/answers.hpp"
@@ -67,6 +69,25 @@ py::array_t<double> leaf_values(Held held, Rows rows, std::size_t n_threads) {
     return result;
 }
 
+// answers[apply(rows)], with no array of leaves between.
+py::array leaf_answers(Held held, Rows rows, std::size_t n_threads, const py::array& answers) {
+    require(answers.ndim() > 0 && answers.shape(0) == held.size() && answers.nbytes() > 0 &&
+                (answers.flags() & py::array::c_style) != 0 &&
+                std::string_view("biufSUmM").find(answers.dtype().kind()) != std::string_view::npos,
+            "The answers must be contiguous plain data, with a row for each node.");
+    std::vector<py::ssize_t> shape(answers.shape(), answers.shape() + answers.ndim());
+    shape[0] = rows.view.n_rows();
+    py::array result(answers.dtype(), std::move(shape));
+    const std::size_t row_size = answers.nbytes() / held.size();
+    const auto* source = static_cast<const std::byte*>(answers.data());
+    auto* out = static_cast<std::byte*>(result.mutable_data());
+    const auto sink = [&](std::size_t first, std::span<const Index> leaves) {
+        copy_answers(source, row_size, leaves, out + (first * row_size));
+    };
+    without_gil([&] { held.predictor().apply(rows.view, n_threads, std::cref(sink)); });
+    return result;
+}
+
 py::array_t<double> dense_values(const NodeTable& table, const Array<Index>& nodes) {
     const auto ids = span_of(nodes);
     require(std::ranges::all_of(ids, [&](Index id) { return id < table.size(); }),
@@ -82,9 +103,26 @@ py::array node_classes(const NodeTable& table, const std::optional<Array<double>
 }
 
 py::tuple paths(Held held, Rows rows, std::size_t n_threads) {
-    const Paths found = without_gil(
-        [&] { return decision_paths(held, held.predictor().apply(rows.view, n_threads)); });
-    return py::make_tuple(copy_of(found.starts), copy_of(found.nodes));
+    py::array_t<std::int64_t> offsets(py::ssize_t{rows.view.n_rows()} + 1);
+    const std::span starts(offsets.mutable_data(), offsets.size());
+    const std::vector<Index> leaves = without_gil([&] {
+        std::vector<Index> reached = held.predictor().apply(rows.view, n_threads);
+        const std::vector<Index>& depths = held.predictor().steps().depths();
+        starts[0] = 0;
+        std::transform_inclusive_scan(reached.begin(), reached.end(), starts.begin() + 1,
+                                      std::plus{},
+                                      [&](Index id) { return std::int64_t{depths[id]} + 1; });
+        return reached;
+    });
+    py::array_t<std::int64_t> nodes(starts.back());
+    without_gil([&, out = nodes.mutable_data()] {
+        share_out_rows(leaves.size(), held.predictor().steps().mean_depth(), n_threads,
+                       [&](std::size_t begin, std::size_t end) {
+                           write_paths(held, std::span(leaves).subspan(begin, end - begin),
+                                       starts.subspan(begin), out);
+                       });
+    });
+    return py::make_tuple(offsets, nodes);
 }
 
 template <class Member>
@@ -141,6 +179,7 @@ void bind_tree(py::module_& module) {
         .def("feature_gains", [](Held held) { return copy_of(feature_gains(held)); })
         .def("apply", &apply)
         .def("leaf_values", &leaf_values)
+        .def("leaf_answers", &leaf_answers)
         .def("paths", &paths);
 
     py::classh<RuleSet, NodeTable> rules(module, "RuleSet");

@@ -16,6 +16,8 @@ from treewright.tables import read_table
 from treewright.tree_view import TreeView
 from treewright.weighting import Weighting
 
+_SMALL_TABLE = 2**18  # numbers, which stay in a processor's cache
+
 
 class NoTreeError(ValueError, AttributeError):
     """A single tree was asked of rules or of boosted trees. `hasattr` sees it as absent."""
@@ -86,6 +88,35 @@ class Model:
             labels.take(self.node_classes[:, output]) for output, labels in enumerate(self.classes)
         ]
         return columns[0] if len(columns) == 1 else np.column_stack(columns)
+
+    @cached_property
+    def node_answers(self) -> NDArray[np.float64] | None:
+        """A regressor's prediction or the class shares at each node, unless most shares are 0.
+
+        Copying a row of these is faster than spreading out the shares of the classes present.
+        """
+        tree = self.tree
+        if not self.classes:
+            return tree.values if tree.n_outputs == 1 else tree.values.reshape(tree.n_nodes, -1)
+        if tree.n_nodes * sum(tree.n_classes) > 2 * len(tree.values) + _SMALL_TABLE:
+            return None
+        return self.node_values(np.arange(tree.n_nodes))
+
+    def predict_values(self, table: _core.Table, n_threads: int) -> NDArray[np.float64]:
+        """A regressor's predictions, or each row's class shares for one output after another."""
+        if self.committee is not None:
+            return self.committee.shares(table, n_threads)
+        if self.node_answers is None:
+            return self.tree.leaf_values(table, n_threads)
+        return self.tree.leaf_answers(table, n_threads, self.node_answers)
+
+    def predict_labels(self, table: _core.Table, n_threads: int) -> NDArray[Any]:
+        """Each row's class, with a column for each output if there are several."""
+        if self.committee is not None:
+            return self.classes[0].take(self.committee.classes(table, n_threads, self.costs))
+        if self.node_labels.dtype.hasobject:  # which only NumPy can copy
+            return self.node_labels.take(self.tree.apply(table, n_threads), axis=0)
+        return self.tree.leaf_answers(table, n_threads, self.node_labels)
 
     def node_values(self, nodes: NDArray[np.intp]) -> NDArray[np.float64]:
         """A row for each node: its outputs, or the class shares of one output after another."""

@@ -1,11 +1,41 @@
 #include "treewright/predict/answers.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "treewright/criterion.hpp"
 #include "treewright/require.hpp"
 
 namespace treewright {
+namespace {
+
+// Copies each row in pieces of a size that the compiler knows, the last of which may overlap.
+template <std::size_t piece>
+void copy_in_pieces(const std::byte* answers, std::size_t row_size, std::span<const Index> nodes,
+                    std::byte* out) {
+    if constexpr (piece > 1) {
+        if (row_size < piece) {
+            copy_in_pieces<piece / 2>(answers, row_size, nodes, out);
+            return;
+        }
+    }
+    const std::size_t last = row_size - piece;
+    for (const Index id : nodes) {
+        const std::byte* row = answers + (id * row_size);
+        for (std::size_t at = 0; at < last; at += piece) {
+            std::memcpy(out + at, row + at, piece);
+        }
+        std::memcpy(out + last, row + last, piece);
+        out += row_size;
+    }
+}
+
+}  // namespace
+
+void copy_answers(const std::byte* answers, std::size_t row_size, std::span<const Index> nodes,
+                  std::byte* out) {
+    copy_in_pieces<32>(answers, row_size, nodes, out);
+}
 
 void write_values(const NodeTable& tree, std::span<const Index> nodes, double* out) {
     const std::size_t n_columns = tree.shape().n_value_columns();
@@ -16,6 +46,10 @@ void write_values(const NodeTable& tree, std::span<const Index> nodes, double* o
     }
     const Index* columns = tree.arrays().value_columns.data();
     const std::size_t* first = tree.first_value().data();
+    for (const Index id : nodes) {  // the loop below mispredicts, so its misses would not overlap
+        __builtin_prefetch(&columns[first[id]]);
+        __builtin_prefetch(&values[first[id]]);
+    }
     std::fill_n(out, nodes.size() * n_columns, 0.0);
     for (const Index id : nodes) {
         for (std::size_t at = first[id]; at < first[id + 1]; ++at) {
@@ -73,23 +107,15 @@ std::vector<Index> best_classes(const NodeTable& table, std::span<const double> 
     return classes;
 }
 
-Paths decision_paths(const Tree& tree, std::span<const Index> leaves) {
-    std::vector<std::int64_t> length(tree.size(), 1);
-    for (Index id = 1; id < tree.size(); ++id) {
-        length[id] += length[tree.parent()[id]];
-    }
-    Paths paths{{0}, {}};
-    for (const Index leaf : leaves) {
-        paths.starts.push_back(paths.starts.back() + length[leaf]);
-    }
-    paths.nodes.resize(static_cast<std::size_t>(paths.starts.back()));
+void write_paths(const Tree& tree, std::span<const Index> leaves,
+                 std::span<const std::int64_t> starts, std::int64_t* out) {
+    const Index* parent = tree.parent().data();
     for (std::size_t row = 0; row < leaves.size(); ++row) {
-        std::int64_t* out = paths.nodes.data() + paths.starts[row + 1];
-        for (Index id = leaves[row]; id != 0; id = tree.parent()[id]) {
-            *--out = id;
+        Index id = leaves[row];
+        for (std::int64_t at = starts[row + 1], first = starts[row]; at > first; id = parent[id]) {
+            out[--at] = id;
         }
     }
-    return paths;
 }
 
 }  // namespace treewright

@@ -1,6 +1,7 @@
 // What nodes predict, and the paths that lead to them.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -11,6 +12,10 @@ namespace treewright {
 
 // Writes a full row of n_value_columns() for each of `nodes`.
 void write_values(const NodeTable& tree, std::span<const Index> nodes, double* out);
+
+// Copies the row of each of `nodes` from `answers`, which has `row_size` bytes for every node.
+void copy_answers(const std::byte* answers, std::size_t row_size, std::span<const Index> nodes,
+                  std::byte* out);
 
 // The shares of the classes present in one output, whose classes start at `first_column`.
 struct Shares {
@@ -48,11 +53,9 @@ Index best_class(Shares shares, std::size_t n_classes, std::span<const double> c
 // The same for each output of each node.
 std::vector<Index> best_classes(const NodeTable& table, std::span<const double> costs);
 
-// The nodes from the root to each of `leaves`, as compressed sparse rows.
-struct Paths {
-    std::vector<std::int64_t> starts;
-    std::vector<std::int64_t> nodes;
-};
-Paths decision_paths(const Tree& tree, std::span<const Index> leaves);
+// Writes the nodes from the root to each of `leaves` as compressed sparse rows, given the offset
+// at which each row starts.
+void write_paths(const Tree& tree, std::span<const Index> leaves,
+                 std::span<const std::int64_t> starts, std::int64_t* out);
 
 }  // namespace treewright

@@ -13,6 +13,7 @@ namespace treewright {
 namespace {
 
 constexpr double most = 0x1p100;  // products and sums of amounts within this stay normal
+constexpr double steps_to_vote = 8;
 
 bool is_amount(double value) { return value >= 1 / most && value <= most; }
 
@@ -56,9 +57,9 @@ public:
         scores_.assign(n_rows * n_classes_, 0.0);
     }
 
-    void add_tree(const Tree& tree, const Predictor& predictor, double weight) {
-        std::array<Index, RowBlock::max_rows> reached{};
-        predictor.walk_block(*block_, {reached.data(), n_rows_});
+    void add_tree(const Tree& tree, const Steps& steps, double weight) {
+        std::array<Index, RowBlock::max_rows> reached;  // NOLINT(*-member-init): the walk fills it
+        walk_block(steps, *block_, {reached.data(), n_rows_});
         for (Index row = 0; row < n_rows_; ++row) {
             if (tree.is_leaf(reached[row])) {
                 vote(tree, reached[row], row, weight);
@@ -68,25 +69,9 @@ public:
         }
     }
 
-    void add_rules(const RuleSet& rules, double weight) {
-        std::array<bool, RowBlock::max_rows> covered{};
-        for (Index id = 0; id < rules.size(); ++id) {
-            const bool yields = rules.ordered() || id == rules.default_rule();
-            std::array<Index, RowBlock::max_rows> rows;  // NOLINT(*-member-init): filled as used
-            std::size_t n_held = 0;
-            for (Index row = 0; row < n_rows_; ++row) {
-                rows[n_held] = row;
-                n_held += yields && covered[row] ? 0 : 1;
-            }
-            for (std::size_t test = rules.first_test()[id]; test < rules.first_test()[id + 1];
-                 ++test) {
-                n_held = keep_passing(rules, test, {rows.data(), n_held});
-            }
-            for (const Index row : std::span(rows.data(), n_held)) {
-                vote(rules, id, row, weight);
-                covered[row] = true;
-            }
-        }
+    void add_rules(const RuleSet& rules, const RuleMasks& masks, double weight) {
+        masks.for_each_vote(*block_, passing_,
+                            [&](Index id, std::size_t row) { vote(rules, id, row, weight); });
     }
 
     std::span<const double> shares(std::size_t row) {
@@ -98,7 +83,7 @@ public:
     }
 
 private:
-    void vote(const NodeTable& table, Index id, Index row, double weight) {
+    void vote(const NodeTable& table, Index id, std::size_t row, double weight) {
         const auto votes = table.values(id);
         const auto classes = table.value_columns(id);
         for (std::size_t i = 0; i < votes.size(); ++i) {
@@ -107,7 +92,7 @@ private:
     }
 
     void blend(const Tree& tree, Index top, Index row, double top_weight) {
-        const auto value_of = [&](Index feature) { return block_->at(row, feature); };
+        const auto value_of = [&](Index feature) { return block_->column(feature)[row]; };
         const std::vector<Index>& end = tree.subtree_end();
         pending_.emplace_back(top, top_weight);
         while (!pending_.empty()) {
@@ -129,34 +114,28 @@ private:
         }
     }
 
-    [[nodiscard]] std::size_t keep_passing(const RuleSet& rules, std::size_t index,
-                                           std::span<Index> rows) const {
-        const Test test = rules.arrays().tests[index];
-        const auto levels = rules.levels(index);
-        std::size_t n_kept = 0;
-        for (const Index row : rows) {
-            rows[n_kept] = row;
-            n_kept += branch_of(test, levels, block_->at(row, test.feature)) == 0U ? 1 : 0;
-        }
-        return n_kept;
-    }
-
     const RowBlock* block_;
     std::size_t n_classes_;
     std::size_t n_rows_ = 0;
     std::vector<double> scores_;
+    std::vector<RuleMasks::Mask> passing_;
     std::vector<std::pair<Index, double>> pending_;  // a node, and the weight that reaches it
 };
 
 Committee::Committee(std::vector<Member> members, std::vector<double> weights)
     : members_(std::move(members)),
       weights_(std::move(weights)),
-      slots_(checked_slots(members_, weights_)),
-      predictors_(members_.size()) {
-    for (std::size_t k = 0; k < members_.size(); ++k) {
-        if (const auto* tree = std::get_if<const Tree*>(&members_[k])) {
+      slots_(checked_slots(members_, weights_)) {
+    for (const Member member : members_) {
+        if (const auto* tree = std::get_if<const Tree*>(&member)) {
             require((*tree)->blends(), "The model is damaged: a tree that votes must blend.");
-            predictors_[k].emplace(**tree, slots_, true);
+            Steps steps(**tree, true);
+            steps_per_row_ += steps.mean_depth() + steps_to_vote;
+            routers_.emplace_back(std::move(steps));
+        } else {
+            RuleMasks masks(*std::get<const RuleSet*>(member));
+            steps_per_row_ += masks.steps_per_row() + steps_to_vote;
+            routers_.emplace_back(std::move(masks));
         }
     }
 }
@@ -165,25 +144,28 @@ const TreeShape& Committee::shape() const { return table_of(members_[0]).shape()
 
 template <class Sink>
 void Committee::predict(const Table& table, std::size_t n_threads, const Sink& sink) const {
-    share_out_rows(table, shape(), n_threads, [&](std::size_t begin, std::size_t end) {
-        RowBlock block(table, slots_);
-        Count count(block, shape().n_classes[0]);
-        for (std::size_t first = begin; first < end; first += block.capacity()) {
-            const std::size_t n_rows = std::min(block.capacity(), end - first);
-            block.load(first, n_rows);
-            count.start(n_rows);
-            for (std::size_t k = 0; k < members_.size(); ++k) {
-                if (const auto& predictor = predictors_[k]) {
-                    count.add_tree(*std::get<const Tree*>(members_[k]), *predictor, weights_[k]);
-                } else {
-                    count.add_rules(*std::get<const RuleSet*>(members_[k]), weights_[k]);
+    check_rows(table, shape());
+    share_out_rows(
+        table.n_rows(), steps_per_row_, n_threads, [&](std::size_t begin, std::size_t end) {
+            RowBlock block(table, slots_);
+            Count count(block, shape().n_classes[0]);
+            for (std::size_t first = begin; first < end; first += block.capacity()) {
+                const std::size_t n_rows = std::min(block.capacity(), end - first);
+                block.load(first, n_rows);
+                count.start(n_rows);
+                for (std::size_t k = 0; k < members_.size(); ++k) {
+                    if (const auto* steps = std::get_if<Steps>(&routers_[k])) {
+                        count.add_tree(*std::get<const Tree*>(members_[k]), *steps, weights_[k]);
+                    } else {
+                        count.add_rules(*std::get<const RuleSet*>(members_[k]),
+                                        std::get<RuleMasks>(routers_[k]), weights_[k]);
+                    }
+                }
+                for (std::size_t row = 0; row < n_rows; ++row) {
+                    sink(first + row, count.shares(row));
                 }
             }
-            for (std::size_t row = 0; row < n_rows; ++row) {
-                sink(first + row, count.shares(row));
-            }
-        }
-    });
+        });
 }
 
 void Committee::predict_shares(const Table& table, std::size_t n_threads, double* out) const {

@@ -1,12 +1,12 @@
 // Models whose answer is a sum of votes: a tree that blends, a rule set, or several of either.
 #pragma once
 
-#include <optional>
 #include <span>
 #include <variant>
 #include <vector>
 
 #include "treewright/predict/predictor.hpp"
+#include "treewright/predict/rule_masks.hpp"
 #include "treewright/rule_set.hpp"
 
 namespace treewright {
@@ -42,7 +42,8 @@ private:
     std::vector<Member> members_;
     std::vector<double> weights_;
     Slots slots_;
-    std::vector<std::optional<Predictor>> predictors_;  // of the members that are trees
+    std::vector<std::variant<Steps, RuleMasks>> routers_;  // of each member
+    double steps_per_row_ = 0;
 };
 
 }  // namespace treewright

@@ -2,10 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <limits>
 #include <numeric>
-#include <optional>
 #include <utility>
 
 #include "treewright/require.hpp"
@@ -14,133 +11,175 @@ namespace treewright {
 namespace {
 
 constexpr std::size_t block_rows = RowBlock::max_rows;
-constexpr std::size_t rows_per_thread = 4096;
+constexpr double steps_per_thread = 1 << 16;  // about as long as starting a thread takes
+constexpr double steps_to_answer = 2;         // what it costs a row to have its answer written
+constexpr std::size_t group_rows = 16;
+constexpr std::ptrdiff_t cache_line = 64;
+
+// In all of these loops the rows do not wait for each other, so their loads overlap.
+template <bool with_levels, class Read, class Prefetch>
+void walk_rows(const Steps& steps, std::span<Index> links, const Read read,
+               const Prefetch& prefetch_after) {
+    const auto take = [read, taker = steps.taker<with_levels>()](std::size_t row, Index at) {
+        return taker(at, [&](Index feature) { return read(row, feature); });
+    };
+
+    // Near the root no walk can end, so a group of rows goes down together, in registers.
+    const std::size_t n_grouped = links.size() / group_rows * group_rows;
+    for (std::size_t first = 0; first < n_grouped; first += group_rows) {
+        prefetch_after(first);
+        std::array<Index, group_rows> group{};
+        for (Index round = steps.shortest_walk(); round > 0; --round) {
+#pragma GCC unroll 16
+            for (std::size_t i = 0; i < group_rows; ++i) {
+                group[i] = take(first + i, group[i]);
+            }
+        }
+        std::ranges::copy(group, &links[first]);
+    }
+    std::ranges::fill(links.subspan(n_grouped), 0);
+
+    // From there, each round moves the unfinished rows one step on and fetches their next.
+    std::array<Index, block_rows> walking;  // NOLINT(*-member-init): filled as far as it is used
+    std::size_t n_walking = 0;
+    const auto keep = [&](Index row, Index link) {
+        walking[n_walking] = row;
+        n_walking += link < Steps::end_bit ? 1 : 0;
+        steps.prefetch(link);
+    };
+    if (std::reduce(links.begin(), links.end(), Steps::end_bit, std::bit_and{}) == 0) {
+        for (Index row = 0; row < links.size(); ++row) {
+            keep(row, links[row]);
+        }
+    }
+    while (n_walking > 0) {
+        for (const Index row : std::span(walking.data(), std::exchange(n_walking, 0))) {
+            links[row] = take(row, links[row]);
+            keep(row, links[row]);
+        }
+    }
+    for (Index& link : links) {
+        link &= ~Steps::end_bit;
+    }
+}
+
+// read(row, feature) gives a value. prefetch_after(row) is told of each group before it starts.
+template <class Read, class Prefetch>
+void walk(const Steps& steps, std::span<Index> ends, const Read& read,
+          const Prefetch& prefetch_after) {
+    if (steps.shortest_walk() == 0) {
+        std::ranges::fill(ends, 0);
+    } else if (steps.has_levels()) {
+        walk_rows<true>(steps, ends, read, prefetch_after);
+    } else {
+        walk_rows<false>(steps, ends, read, prefetch_after);
+    }
+}
+
+// The offset of a number in each cache line that a group of rows may read. None if the walks would
+// leave most of those lines unread.
+template <class Number>
+std::vector<std::ptrdiff_t> lines_of_group(const Matrix& matrix, std::span<const Index> tested,
+                                           double mean_depth) {
+    constexpr std::ptrdiff_t per_line = cache_line / sizeof(Number);
+    const auto most = static_cast<std::size_t>(mean_depth * group_rows);
+    const std::ptrdiff_t length = matrix.row_stride * std::ptrdiff_t{group_rows};
+    std::vector<std::ptrdiff_t> offsets;
+    for (const Index feature : tested.first(matrix.column_stride == 1 ? 1 : tested.size())) {
+        const std::ptrdiff_t top = matrix.column_stride == 1 ? 0 : matrix.column_stride * feature;
+        for (std::ptrdiff_t at = 0; at < length; at += per_line) {
+            if (offsets.size() == most) {
+                return {};
+            }
+            offsets.push_back(top + at);
+        }
+    }
+    return offsets;
+}
+
+// Reads the rows where they lie.
+template <class Number>
+void walk_matrix(const Steps& steps, const Slots& slots, const Matrix& matrix, const Number* origin,
+                 std::size_t begin, std::size_t end, const Predictor::Sink& sink) {
+    constexpr std::size_t rows_ahead = 8 * group_rows;
+    const std::ptrdiff_t down = matrix.row_stride;
+    std::vector<std::ptrdiff_t> lines;
+    if (end - begin > block_rows && !slots.features.empty()) {
+        lines = lines_of_group<Number>(matrix, slots.features, steps.mean_depth());
+    }
+    std::array<Index, block_rows> storage;  // NOLINT(*-member-init): the walk fills it
+    for (std::size_t first = begin; first < end; first += block_rows) {
+        const std::span leaves(storage.data(), std::min(block_rows, end - first));
+        const auto row_at =
+            [down, block = origin + (down * static_cast<std::ptrdiff_t>(first))](std::size_t row) {
+                return block + (down * static_cast<std::ptrdiff_t>(row));
+            };
+        const auto prefetch_after = [&](std::size_t row) {
+            if (first + row + rows_ahead + group_rows < end) {
+                for (const std::ptrdiff_t offset : lines) {
+                    __builtin_prefetch(row_at(row + rows_ahead) + offset);
+                }
+            }
+        };
+        const auto read = [row_at, across = matrix.column_stride](std::size_t row, Index feature) {
+            return static_cast<double>(row_at(row)[across * feature]);
+        };
+        walk(steps, leaves, read, prefetch_after);
+        sink(first, leaves);
+    }
+}
 
 }  // namespace
 
-void share_out_rows(const Table& table, const TreeShape& shape, std::size_t n_threads,
-                    const std::function<void(std::size_t, std::size_t)>& job) {
+void share_out_rows(std::size_t n_rows, double steps_per_row, std::size_t n_threads,
+                    const RowsJob& job) {
+    const double n_steps = static_cast<double>(n_rows) * (steps_per_row + steps_to_answer);
+    n_threads = std::min(n_threads, static_cast<std::size_t>(n_steps / steps_per_thread));
+    if (n_threads <= 1) {
+        job(0, n_rows);
+        return;
+    }
+    with_team(n_threads, [&](Team team) {
+        team.for_shares(Team::n_ranges(n_rows, block_rows),
+                        [&](std::size_t begin, std::size_t end, std::size_t /*worker*/) {
+                            job(begin * block_rows, std::min(n_rows, end * block_rows));
+                        });
+    });
+}
+
+void check_rows(const Table& table, const TreeShape& shape) {
     const Sparse* sparse = table.sparse();
     require(table.n_features() == shape.n_features && (sparse == nullptr || !sparse->by_column),
             "X must have the tree's features, and compressed rows if it is sparse.");
-    with_team(std::min(n_threads, table.n_rows() / rows_per_thread), [&](Team team) {
-        team.for_shares(table.n_rows(), [&](std::size_t begin, std::size_t end,
-                                            std::size_t /*worker*/) { job(begin, end); });
-    });
+}
+
+void walk_block(const Steps& steps, const RowBlock& block, std::span<Index> ends) {
+    walk(steps, ends, block.reader(), [](std::size_t /*row*/) {});
 }
 
 Predictor::Predictor(const Tree& tree)
-    : Predictor(tree, {tree.tested_features(), tree.shape().n_features}, false) {}
-
-Predictor::Predictor(const Tree& tree, Slots slots, bool halts)
-    : tree_(&tree), link_of_node_(tree.size()), slots_(std::move(slots)), halts_(halts) {
-    require(tree.size() < leaf_bit, "The tree has too many nodes to predict from. Prune it.");
-    Index n_steps = 0;
-    for (Index id = 0; id < tree.size(); ++id) {
-        link_of_node_[id] = tree.is_leaf(id) ? id | leaf_bit : n_steps++;
-    }
-    steps_.reserve(n_steps);
-    for (Index id = 0; id < tree.size(); ++id) {
-        if (tree.is_leaf(id)) {
-            continue;
-        }
-        const Node& node = tree.node(id);
-        const Test& test = tree.tests(id)[0];
-        const bool plain = test.kind == TestKind::at_most && node.n_branches == 2;
-        const std::array links{link_of_node_[id + 1], link_of_node_[tree.child(id, 1)]};
-        steps_.push_back(
-            {.threshold = plain ? test.threshold : std::numeric_limits<double>::quiet_NaN(),
-             .feature = test.feature,
-             .slot = slots_.of_feature[test.feature],
-             .links = links,
-             .missing_link = plain && node.n_tests == 1 && !halts ? links[node.missing_branch] : 0,
-             .node = id});
-    }
-}
-
-template <class Read>
-Index Predictor::slow_link(const Step& step, Index row, const Read& read) const {
-    if (step.missing_link != 0) {
-        return step.missing_link;
-    }
-    const auto branch = tree_->tested_branch(
-        step.node, [&](Index feature) { return read(row, feature, slots_.of_feature[feature]); });
-    if (!branch && halts_) {
-        return step.node | leaf_bit;
-    }
-    return link_of_node_[tree_->child(step.node,
-                                      branch.value_or(tree_->node(step.node).missing_branch))];
-}
-
-// Moves every unfinished row of a block down one level in each round. The rows do not wait for each
-// other, so their loads overlap, and no branch depends on where a row goes.
-template <class Read>
-void Predictor::walk(std::span<Index> leaves, const Read& read) const {
-    // NOLINTBEGIN(*-member-init): filled as far as they are used
-    std::array<Index, block_rows> rows;
-    std::array<Index, block_rows> links;
-    // NOLINTEND(*-member-init)
-    std::size_t n_active = steps_.empty() ? 0 : leaves.size();
-    std::iota(rows.begin(), rows.begin() + n_active, 0);
-    std::fill_n(links.begin(), n_active, 0);
-    std::ranges::fill(leaves, 0);
-    const Step* steps = steps_.data();
-    while (n_active > 0) {
-        std::size_t n_kept = 0;
-        for (std::size_t i = 0; i < n_active; ++i) {
-            const Index row = rows[i];
-            const Step& step = steps[links[i]];
-            const double value = read(row, step.feature, step.slot);
-            Index link = step.links[value > step.threshold ? 1 : 0];
-            if (std::isunordered(value, step.threshold)) [[unlikely]] {
-                link = slow_link(step, row, read);
-            }
-            leaves[row] = link & ~leaf_bit;
-            rows[n_kept] = row;
-            links[n_kept] = link;
-            n_kept += link < leaf_bit ? 1 : 0;
-        }
-        n_active = n_kept;
-    }
-}
-
-void Predictor::walk_matrix(const Matrix& matrix, std::size_t first,
-                            std::span<Index> leaves) const {
-    const auto in_place = [&](auto* origin) {
-        walk(leaves, [block = origin + (matrix.row_stride * static_cast<std::ptrdiff_t>(first)),
-                      down = matrix.row_stride, across = matrix.column_stride](
-                         std::ptrdiff_t row, Index feature, Index /*slot*/) {
-            return static_cast<double>(block[(row * down) + (feature * across)]);
-        });
-    };
-    std::visit(in_place, matrix.first);
-}
-
-void Predictor::walk_block(const RowBlock& block, std::span<Index> leaves) const {
-    walk(leaves, [values = block.column(0), size = block.capacity()](
-                     std::size_t row, Index /*feature*/, Index slot) {
-        return values[(slot * size) + row];
-    });
-}
+    : tree_(&tree), steps_(tree, false), slots_(tree.tested_features(), tree.shape().n_features) {}
 
 void Predictor::apply(const Table& table, std::size_t n_threads, const Sink& sink) const {
-    share_out_rows(table, tree_->shape(), n_threads, [&](std::size_t begin, std::size_t end) {
-        const Matrix* matrix = table.matrix();
-        std::optional<RowBlock> block;
-        const std::size_t step =
-            matrix != nullptr ? block_rows : block.emplace(table, slots_).capacity();
-        std::array<Index, block_rows> storage{};
-        for (std::size_t first = begin; first < end; first += step) {
-            const std::span leaves(storage.data(), std::min(step, end - first));
-            if (block) {
-                block->load(first, leaves.size());
-                walk_block(*block, leaves);
-            } else {
-                walk_matrix(*matrix, first, leaves);
-            }
-            sink(first, leaves);
+    check_rows(table, tree_->shape());
+    const auto job = [&](std::size_t begin, std::size_t end) {
+        if (const Matrix* matrix = table.matrix()) {
+            std::visit(
+                [&](auto* origin) {
+                    walk_matrix(steps_, slots_, *matrix, origin, begin, end, sink);
+                },
+                matrix->first);
+            return;
         }
-    });
+        RowBlock block(table, slots_);
+        std::array<Index, block_rows> leaves;  // NOLINT(*-member-init): the walk fills it
+        for (std::size_t first = begin; first < end; first += block.capacity()) {
+            block.load(first, std::min(block.capacity(), end - first));
+            walk_block(steps_, block, {leaves.data(), block.size()});
+            sink(first, {leaves.data(), block.size()});
+        }
+    };
+    share_out_rows(table.n_rows(), steps_.mean_depth(), n_threads, std::cref(job));
 }
 
 std::vector<Index> Predictor::apply(const Table& table, std::size_t n_threads) const {

@@ -1,7 +1,6 @@
 // Sends rows to their leaves.
 #pragma once
 
-#include <array>
 #include <functional>
 #include <span>
 #include <vector>
@@ -9,16 +8,23 @@
 #include "treewright/data/table.hpp"
 #include "treewright/parallel.hpp"
 #include "treewright/predict/row_block.hpp"
+#include "treewright/predict/steps.hpp"
 #include "treewright/tree.hpp"
 
 namespace treewright {
 
-// Calls job(begin, end) on ranges of the table's rows, from as many threads as they can keep busy.
-// Throws std::invalid_argument if the table has other features, or compressed columns.
-void share_out_rows(const Table& table, const TreeShape& shape, std::size_t n_threads,
-                    const std::function<void(std::size_t, std::size_t)>& job);
+using RowsJob = std::function<void(std::size_t begin, std::size_t end)>;
 
-// The splits alone, packed small and apart from the training statistics.
+// Calls the job on ranges of rows, from as many threads as rows of that many steps can keep busy.
+void share_out_rows(std::size_t n_rows, double steps_per_row, std::size_t n_threads,
+                    const RowsJob& job);
+
+// Throws std::invalid_argument if the table has other features, or compressed columns.
+void check_rows(const Table& table, const TreeShape& shape);
+
+// Where the walk of each of the block's rows ends.
+void walk_block(const Steps& steps, const RowBlock& block, std::span<Index> ends);
+
 class Predictor {
 public:
     // Takes the leaves of the rows from `first_row` on. Threads call it at once, for different
@@ -27,41 +33,16 @@ public:
 
     explicit Predictor(const Tree& tree);  // which must outlive this
 
-    // With `halts`, a row's walk ends at the first split that cannot place it.
-    Predictor(const Tree& tree, Slots slots, bool halts);
-
-    // Where each of the block's rows ends.
-    void walk_block(const RowBlock& block, std::span<Index> leaves) const;
+    [[nodiscard]] const Steps& steps() const { return steps_; }
 
     void apply(const Table& table, std::size_t n_threads, const Sink& sink) const;
 
     [[nodiscard]] std::vector<Index> apply(const Table& table, std::size_t n_threads) const;
 
 private:
-    // A link is the index of a step, or a leaf's id with the top bit set.
-    static constexpr Index leaf_bit = Index{1} << 31;
-
-    struct Step {
-        double threshold;  // NaN unless the first test is a threshold with two branches
-        Index feature;
-        Index slot;  // of the feature among those tested
-        std::array<Index, 2> links;
-        Index missing_link;  // if the threshold does not decide: a link, or 0 to ask the tree
-        Index node;
-    };
-
-    void walk_matrix(const Matrix& matrix, std::size_t first, std::span<Index> leaves) const;
-
-    template <class Read>
-    void walk(std::span<Index> leaves, const Read& read) const;
-    template <class Read>
-    [[nodiscard]] Index slow_link(const Step& step, Index row, const Read& read) const;
-
     const Tree* tree_;
-    std::vector<Step> steps_;
-    std::vector<Index> link_of_node_;
+    Steps steps_;
     Slots slots_;
-    bool halts_;
 };
 
 }  // namespace treewright

@@ -1,13 +1,19 @@
 #include "treewright/predict/row_block.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 #include <utility>
 
 namespace treewright {
 namespace {
 
-constexpr std::size_t max_sparse_rows = 16;  // a sparse model may test very many features
+// A model may test very many features. A block then has fewer rows, to stay in the cache.
+std::size_t rows_that_fit(const Slots& slots) {
+    constexpr std::size_t n_cells = std::size_t{1} << 16;
+    return std::clamp<std::size_t>(std::bit_floor(n_cells / (slots.features.size() + 1)), 16,
+                                   RowBlock::max_rows);
+}
 
 }  // namespace
 
@@ -21,8 +27,7 @@ Slots::Slots(std::vector<Index> tested, Index n_features)
 RowBlock::RowBlock(const Table& table, const Slots& slots)
     : table_(&table),
       slots_(&slots),
-      capacity_(std::min<std::size_t>(table.n_rows(),
-                                      table.sparse() != nullptr ? max_sparse_rows : max_rows)),
+      capacity_(std::min<std::size_t>(table.n_rows(), rows_that_fit(slots))),
       values_((slots.features.size() + 1) * capacity_) {}
 
 void RowBlock::load(std::size_t first, std::size_t n_rows) {

@@ -18,7 +18,7 @@ struct Slots {
 // One thread's.
 class RowBlock {
 public:
-    static constexpr std::size_t max_rows = 128;
+    static constexpr std::size_t max_rows = 256;
 
     // Both must outlive this. A sparse table must have compressed rows.
     RowBlock(const Table& table, const Slots& slots);
@@ -26,9 +26,16 @@ public:
     [[nodiscard]] std::size_t capacity() const { return capacity_; }
     void load(std::size_t first, std::size_t n_rows);
 
-    [[nodiscard]] const double* column(Index slot) const { return &values_[slot * capacity_]; }
-    [[nodiscard]] double at(std::size_t row, Index feature) const {
-        return column(slots_->of_feature[feature])[row];
+    [[nodiscard]] std::size_t size() const { return rows_.size(); }
+    [[nodiscard]] const double* column(Index feature) const {
+        return &values_[slots_->of_feature[feature] * capacity_];
+    }
+
+    // A function of a row and a feature, which holds all that it needs in registers.
+    [[nodiscard]] auto reader() const {
+        return
+            [values = values_.data(), slots = slots_->of_feature.data(), length = capacity_](
+                std::size_t row, Index feature) { return values[(slots[feature] * length) + row]; };
     }
 
 private:

@@ -29,10 +29,7 @@ class Classifier(ClassifierMixin, BaseDecisionTree):  # type: ignore[misc]
 
     def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:
         """The likeliest class of each row or, with a `cost_matrix`, that of least expected cost."""
-        model = self.model_
-        if model.committee is not None:
-            return model.classes[0].take(model.committee.classes(*self._read(X), model.costs))
-        return model.node_labels.take(model.tree.apply(*self._read(X)), axis=0)
+        return self.model_.predict_labels(*self._read(X))
 
     def predict_proba(self, X: Any, check_input: bool = True) -> Any:
         """Each row's class probabilities; a list with an array for each of several outputs.
@@ -40,9 +37,7 @@ class Classifier(ClassifierMixin, BaseDecisionTree):  # type: ignore[misc]
         They reflect weights and priors, but not costs.
         """
         model = self.model_
-        if model.committee is not None:
-            return model.committee.shares(*self._read(X))
-        shares = model.tree.leaf_values(*self._read(X))
+        shares = model.predict_values(*self._read(X))
         if len(model.classes) == 1:
             return shares
         return np.split(shares, list(accumulate(map(len, model.classes[:-1]))), axis=1)

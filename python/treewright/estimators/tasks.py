@@ -66,5 +66,4 @@ class RegressionTree(RegressorMixin, CartTree):  # type: ignore[misc]
 
     def predict(self, X: Any, check_input: bool = True) -> Floats:
         """The value of each row's leaf, with a column for each output if there are several."""
-        values = self.model_.tree.leaf_values(*self._read(X))
-        return values[:, 0] if values.shape[1] == 1 else values
+        return self.model_.predict_values(*self._read(X))
