@@ -1,13 +1,9 @@
 """Exact decision trees, grown fast and compiled to C, Python and SQL."""
 
-from treewright.display import (
-    export_graphviz,
-    export_html,
-    export_rules,
-    export_text,
-    plot_pruning,
-    plot_tree,
-)
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
 from treewright.estimators.base import BaseDecisionTree
 from treewright.estimators.cart import (
     DecisionTreeClassifier,
@@ -18,13 +14,6 @@ from treewright.estimators.cart import (
 from treewright.estimators.cross_validated import DecisionTreeClassifierCV, DecisionTreeRegressorCV
 from treewright.estimators.quinlan import C45Classifier, C50Classifier
 from treewright.estimators.quinlan_id3 import ID3Classifier
-from treewright.export import export_c, export_python, export_sql
-from treewright.model_file import load, save
-from treewright.sklearn_trees.exporting import to_sklearn
-from treewright.sklearn_trees.importing import from_sklearn
-from treewright.verify.c import verify_c
-from treewright.verify.python import verify_python
-from treewright.verify.sql import verify_sql
 
 __version__ = "0.1.0"
 
@@ -56,3 +45,51 @@ __all__ = [
     "verify_python",
     "verify_sql",
 ]
+
+# Fitting and predicting need none of these modules, so each is imported on first use.
+_MODULE_OF = {
+    "export_graphviz": "display",
+    "export_html": "display",
+    "export_rules": "display",
+    "export_text": "display",
+    "plot_pruning": "display",
+    "plot_tree": "display",
+    "export_c": "export",
+    "export_python": "export",
+    "export_sql": "export",
+    "load": "model_file",
+    "save": "model_file",
+    "to_sklearn": "sklearn_trees.exporting",
+    "from_sklearn": "sklearn_trees.importing",
+    "verify_c": "verify.c",
+    "verify_python": "verify.python",
+    "verify_sql": "verify.sql",
+}
+
+if TYPE_CHECKING:
+    from treewright.display import (
+        export_graphviz,
+        export_html,
+        export_rules,
+        export_text,
+        plot_pruning,
+        plot_tree,
+    )
+    from treewright.export import export_c, export_python, export_sql
+    from treewright.model_file import load, save
+    from treewright.sklearn_trees.exporting import to_sklearn
+    from treewright.sklearn_trees.importing import from_sklearn
+    from treewright.verify.c import verify_c
+    from treewright.verify.python import verify_python
+    from treewright.verify.sql import verify_sql
+else:
+
+    def __getattr__(name: str) -> object:
+        if name in _MODULE_OF:
+            return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+        if name.isidentifier() and name[0] != "_" and find_spec(f"{__name__}.{name}"):
+            return import_module(f"{__name__}.{name}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
