@@ -91,6 +91,7 @@ private:
 py::array_t<double> array_of(const std::vector<Range>& ranges);
 
 void bind_data(py::module_& module);
+void bind_distinct(py::module_& module);
 void bind_tree(py::module_& module);
 void bind_committee(py::module_& module);
 void bind_growing(py::module_& module);

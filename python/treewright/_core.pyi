@@ -144,6 +144,9 @@ class GrowOptions:
     tuning: Tuning
 
 def default_threads() -> int: ...
+def distinct(
+    items: NDArray[Any], most: int
+) -> tuple[NDArray[np.int64], NDArray[np.int64]] | None: ...
 def grow(
     table: Table, targets: Targets, options: GrowOptions
 ) -> tuple[Tree, NDArray[np.float64]]: ...

@@ -5,10 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from treewright import _core
 from treewright.sample import Floats, Sample
 from treewright.tables import Values
+
+_CORE_TYPES = frozenset({np.ndarray, sparse.csr_array, sparse.csr_matrix})
 
 
 def core_table(values: Values) -> _core.Table:
@@ -20,6 +23,18 @@ def core_table(values: Values) -> _core.Table:
     arrays: Any = map(np.ascontiguousarray, (values.indptr, values.indices, values.data))
     n_rows, n_features = values.shape
     return _core.Table.from_sparse(n_rows, n_features, values.format == "csc", *arrays)
+
+
+def table_as_it_is(X: Any, n_features: int) -> _core.Table | None:
+    """A view of X, if it is an array or CSR matrix that the core accepts with no conversion."""
+    if type(X) not in _CORE_TYPES or X.shape[1:] != (n_features,) or not X.shape[0]:
+        return None
+    if type(X) is not np.ndarray and np.any(X.indptr[:1]):  # all that the core does not check
+        return None
+    try:
+        return core_table(X)
+    except ValueError:
+        return None
 
 
 def core_targets(

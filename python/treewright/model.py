@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treewright import _core
-from treewright.bridge import core_criterion, core_table
+from treewright.bridge import core_criterion, core_table, table_as_it_is
 from treewright.schema import Schema
-from treewright.tables import read_table
+from treewright.tables import is_plain, read_table
 from treewright.tree_view import TreeView
 from treewright.weighting import Weighting
 
@@ -139,8 +139,14 @@ class Model:
         """The features that some test reads, ascending."""
         return self.predictor.tested_features()
 
+    @cached_property
+    def _is_plain(self) -> bool:
+        return is_plain(self.schema)
+
     def read(self, X: Any, estimator_name: str) -> _core.Table:
         """Check the rows to predict for against the schema."""
+        if self._is_plain and (table := table_as_it_is(X, self.schema.n_features)):
+            return table
         return core_table(read_table(X, self.schema, self.tested_features, estimator_name))
 
     # The model file's code is built on this module, so these two import it late.

@@ -11,9 +11,14 @@ from scipy import sparse
 from sklearn.utils import check_array
 from sklearn.utils.multiclass import check_classification_targets
 
+from treewright.tables.arrays import NUMERIC_KINDS, repeats
+from treewright.tables.table import label_codes
+
 Floats = NDArray[np.float64]
 Labels = NDArray[np.uint32]
 Classes = tuple[NDArray[Any], ...]
+
+_LONG = 2000  # rows
 
 
 @dataclass(frozen=True)
@@ -52,11 +57,13 @@ def read_values(y: Any, sample_weight: Any, n_rows: int, criterion: str) -> Samp
 
 def read_labels(y: Any, sample_weight: Any, n_rows: int, known: Classes | None = None) -> Sample:
     """Read class labels. One that is not among the `known` gets the index after the last."""
-    table = _read_y(y, n_rows)
-    codes = np.empty(table.shape, dtype=np.uint32)
+    examples, example_of_row = _hashed_series(y, n_rows) or (y, None)
+    table = _read_y(examples, n_rows if example_of_row is None else len(examples))
+    codes = np.empty((n_rows, table.shape[1]), dtype=np.uint32)
     found = []
     for output, column in enumerate(table.T):
-        classes, codes[:, output] = factorise(column, "y")
+        classes, indices = factorise(column, "y")
+        codes[:, output] = indices if example_of_row is None else indices.take(example_of_row)
         if known is None and _may_be_numbers(classes, n_rows):
             if classes.dtype.kind == "O" and not isinstance(classes[0], str | bool):
                 raise ValueError(
@@ -80,14 +87,27 @@ def read_labels(y: Any, sample_weight: Any, n_rows: int, known: Classes | None =
     return Sample(codes, known, _read_weights(sample_weight, n_rows))
 
 
+def _hashed_series(y: Any, n_rows: int) -> tuple[Any, NDArray[np.int64]] | None:
+    """For a long column of text or categories, a row of each value, and each row's among those.
+
+    The column's own library hashes it many times faster than it makes an object for each row.
+    """
+    codes = label_codes(y) if n_rows >= _LONG else None
+    if codes is None or len(codes) != n_rows or (found := repeats(codes)) is None:
+        return None
+    example_of_row, rows = found
+    return (y.take(rows) if hasattr(y, "take") else y[rows]), example_of_row
+
+
 def _read_y(y: Any, n_rows: int) -> NDArray[Any]:
     if y is None:
         raise ValueError("A decision tree requires y to be passed, but the target y is None.")
     if np.ma.is_masked(y):
         raise ValueError("Input y contains NaN or masked entries. Drop the rows that have them.")
-    table: NDArray[Any] = y
-    is_plain = type(y) is np.ndarray and y.dtype.kind in "biuf" and y.ndim in (1, 2) and y.size
-    if not is_plain:
+    table: NDArray[Any]
+    if (numbers := _plain_numbers(y)) is not None:
+        table = numbers
+    else:
         # Given a nullable pandas column itself, check_array would turn its labels into floats.
         array = y if sparse.issparse(y) else np.asarray(y)
         table = check_array(
@@ -106,17 +126,24 @@ def _read_y(y: Any, n_rows: int) -> NDArray[Any]:
     return table.reshape(n_rows, -1)
 
 
-def factorise(column: NDArray[Any], name: str) -> tuple[NDArray[Any], NDArray[Any]]:
+def _plain_numbers(given: Any) -> NDArray[Any] | None:
+    """The array of an input with NumPy's numbers, which needs none of `check_array`'s work."""
+    dtype = getattr(given, "dtype", None)
+    if not isinstance(dtype, np.dtype) or dtype.kind not in NUMERIC_KINDS or sparse.issparse(given):
+        return None
+    array = np.asarray(given)
+    return array if array.ndim in (1, 2) and array.size else None
+
+
+def factorise(column: NDArray[Any], name: str) -> tuple[NDArray[Any], NDArray[np.uint32]]:
     """The sorted distinct labels and each row's index. Sorting every row would outlast a fit."""
-    if column.dtype.kind in "biuf":
-        least, greatest = float(column.min()), float(column.max())
-        if greatest - least <= len(column) and abs(least) < 2**52:
-            numbers = column.astype(np.intp)
-            if column.dtype.kind != "f" or np.array_equal(numbers, column):
-                numbers -= int(least)
-                occurs = np.bincount(numbers) > 0
-                classes = (np.flatnonzero(occurs) + int(least)).astype(column.dtype)
-                return classes, (np.cumsum(occurs) - 1).take(numbers)
+    codes, examples = repeats(column) or (None, slice(None))
+    classes, indices = _sort_labels(column[examples], name)
+    indices = indices.astype(np.uint32)
+    return classes, indices if codes is None else indices.take(codes)
+
+
+def _sort_labels(column: NDArray[Any], name: str) -> tuple[NDArray[Any], NDArray[Any]]:
     if column.dtype.kind != "O":
         classes = np.unique(column)
         if classes.dtype.kind in "mM" and np.isnat(classes).any():
@@ -157,13 +184,16 @@ def _read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
         return None
     if np.isscalar(sample_weight):
         sample_weight = np.full(n_rows, sample_weight)
-    weights: Floats = check_array(
-        sample_weight, ensure_2d=False, dtype=np.float64, order="C", input_name="sample_weight"
-    )
+    weights = _plain_numbers(sample_weight)
+    if weights is None or not np.isfinite(weights).all():
+        weights = check_array(
+            sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight"
+        )
+    weights = np.ascontiguousarray(weights, dtype=np.float64)
     if weights.shape != (n_rows,):
         raise ValueError(f"sample_weight has shape {weights.shape}, expected {(n_rows,)}.")
-    if weights.min() < 0:
+    if (least := weights.min()) < 0:
         raise ValueError("sample_weight has negative values. Use 0 to leave a row out.")
-    if not weights.any():
+    if least == 0 and not weights.any():
         raise ValueError("Every sample_weight is zero. At least one row needs a positive weight.")
     return weights

@@ -23,4 +23,4 @@ def thread_count(n_jobs: int | None) -> int:
     if n_jobs is not None and n_jobs > 0:
         return min(n_jobs, _MAX_THREADS)
     available = min(_core.default_threads(), _cpu_allowance())
-    return max(1, available + 1 + (n_jobs or -1))
+    return max(1, available + 1 + n_jobs) if n_jobs else available

@@ -4,6 +4,6 @@
 `columns`; `encoding` gives those their meaning; `reading` puts the steps together.
 """
 
-from treewright.tables.reading import Values, n_rows, read_table, read_training_table
+from treewright.tables.reading import Values, is_plain, n_rows, read_table, read_training_table
 
-__all__ = ["Values", "n_rows", "read_table", "read_training_table"]
+__all__ = ["Values", "is_plain", "n_rows", "read_table", "read_training_table"]

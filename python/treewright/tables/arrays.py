@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treewright import _core
+
 NUMERIC_KINDS = "biuf"
 
 _CORE_DTYPES = frozenset(np.dtype(code) for code in "?bhiqBHIQfd")
-_FLOAT_LIKE = frozenset({float, int, bool, type(None), np.float64, np.float32, np.int64})
+FLOAT_LIKE = frozenset({float, int, bool, type(None), np.float64, np.float32, np.int64})
 
 
 def is_readable(array: NDArray[Any]) -> bool:
@@ -29,6 +31,17 @@ def make_readable(array: NDArray[Any]) -> NDArray[Any]:
         dtype = np.dtype(np.float32 if dtype.itemsize <= 4 else np.float64)
     with np.errstate(over="ignore"):  # the float64 of a huge long double is infinity
         return array.astype(dtype.newbyteorder("="))
+
+
+def repeats(array: NDArray[Any]) -> tuple[NDArray[np.int64], NDArray[np.int64]] | None:
+    """A code for each item of a 1-D array, and a position where each code occurs.
+
+    Items have one code if they have the same bytes or are the same object, so equal ones may still
+    have several. None if too few items repeat for this to save work.
+    """
+    if type(array) is not np.ndarray or array.dtype.kind not in "biufSUOmM" or not array.itemsize:
+        return None
+    return _core.distinct(array, len(array) // 8 if array.dtype.kind == "O" else len(array))
 
 
 def check_shape(shape: tuple[int, ...]) -> None:
@@ -60,7 +73,7 @@ def as_matrix(X: Any) -> NDArray[Any]:
         return np.ma.array(array, mask=X.mask)
     if array.dtype.kind in "US" and isinstance(X, list | tuple):
         return np.array(X, dtype=object)  # NumPy turned the numbers beside the text into text
-    if array.dtype.kind == "O" and _FLOAT_LIKE.issuperset(map(type, array.flat)):
+    if array.dtype.kind == "O" and FLOAT_LIKE.issuperset(map(type, array.flat)):
         return objects_to_floats(array)
     return array
 

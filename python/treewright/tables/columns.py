@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treewright.tables.arrays import NUMERIC_KINDS, make_readable, objects_to_floats
+from treewright.tables.arrays import NUMERIC_KINDS, make_readable, objects_to_floats, repeats
 from treewright.tables.labels import (
     DATES,
     NAIVE,
@@ -49,10 +49,8 @@ class Numbers:
     def to_labels(self) -> Labels:
         """Code the distinct values, which stay exact even where float64 would merge them."""
         values = self.values
-        if len(values) <= FEW_ROWS:
-            column = from_rows(values.tolist())
-        else:
-            column = from_codes(_number_codes(values), lambda rows: values[rows].tolist())
+        codes, examples = repeats(values) or (np.arange(len(values)),) * 2
+        column = from_distinct(codes, values[examples].tolist())
         if self.missing is None:
             return column
         codes = np.where(self.missing, -1, column.codes)
@@ -87,7 +85,7 @@ class Labels:
         else:
             table = np.zeros(size, numbers.dtype)
         table[self.used] = numbers
-        return table.take(self.codes, mode="wrap")
+        return table.take(self.codes)
 
     def to_numbers(self) -> Numbers:
         """Decode labels that are not text."""
@@ -141,6 +139,14 @@ def from_objects(values: list[Any]) -> Labels:
     return from_distinct(np.fromiter(map(code_of.get, values), np.intp), list(code_of))
 
 
+def from_repeats(array: NDArray[Any]) -> Labels | None:
+    """Text or objects, if most repeat an earlier item bit for bit: hashing bits is the quickest."""
+    if (found := repeats(array)) is None:
+        return None
+    codes, examples = found
+    return from_distinct(codes, array[examples].tolist())
+
+
 def from_moments(moments: NDArray[np.datetime64], time_zone: str | None = None) -> Numbers:
     """Datetime64 values, which count in UTC if there is a zone."""
     sort = ZONED if time_zone else DATES if is_date(moments.dtype) else NAIVE
@@ -161,14 +167,6 @@ def from_array(array: NDArray[Any]) -> Column:
         return from_moments(array)
     if kind in "mV":
         raise unsupported(array.dtype.name)
-    return from_objects((np.strings.decode(array, "utf-8") if kind == "S" else array).tolist())
-
-
-def _number_codes(values: NDArray[Any]) -> NDArray[np.intp]:
-    """Codes that are equal where the values are. Small whole numbers need no search."""
-    low, high = values.min().item(), values.max().item()
-    if low >= 0 and high < len(values):
-        codes = values.astype(np.intp)
-        if values.dtype.kind != "f" or (codes == values).all():
-            return codes
-    return np.searchsorted(np.unique(values), values)
+    if kind == "S":
+        array = np.strings.decode(array, "utf-8")
+    return from_repeats(array) or from_objects(array.tolist())

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treewright.schema import ColumnType, Kind
+from treewright.tables.arrays import FLOAT_LIKE
 from treewright.tables.columns import Column, Labels, Numbers
 from treewright.tables.labels import (
     DATES,
@@ -24,6 +25,8 @@ from treewright.tables.labels import (
 
 # In a table no longer than this, even a true category may have few rows to a level.
 _IDENTIFIER_ROWS = 100
+
+_EXACT_LABELS = frozenset({str, int, bool})
 
 _KIND_OF_SORT: dict[str, Kind] = {
     NUMBERS: "number",
@@ -99,8 +102,22 @@ def _refuse_identifier(n_levels: int, n_rows: int) -> None:
         )
 
 
+def encode_cells(cells: list[Any] | None, column_type: ColumnType) -> list[Any] | None:
+    """What `encode_column` would give for Python values, if each is a number or a known level."""
+    if cells is None:
+        return None
+    if column_type.kind == "number":
+        return cells if FLOAT_LIKE.issuperset(map(type, cells)) else None
+    if not _EXACT_LABELS.issuperset(map(type, cells)):
+        return None
+    indices = list(map(column_type.level_indices.get, cells))
+    return None if None in indices else indices
+
+
 def encode_column(column: Column, column_type: ColumnType, typed: bool) -> NDArray[Any]:
     """The numbers of a column that was `column_type` in training."""
+    if column_type.kind == "number" and isinstance(column, Numbers) and column.sort == NUMBERS:
+        return column.with_nan()
     expected = _training_sort(column_type)
     if isinstance(column, Labels) and not typed and expected == NUMBERS:
         column = column.parsed()

@@ -16,7 +16,8 @@ _NAMES_SHOWN = 10
 
 def feature_names(labels: list[Any]) -> tuple[str, ...] | None:
     """A frame's column labels, if they are text."""
-    is_text = {issubclass(label_type, str) for label_type in set(map(type, labels))}
+    types = set(map(type, labels))
+    is_text = {issubclass(label_type, str) for label_type in types}
     if True not in is_text:
         return None
     if False in is_text:
@@ -28,7 +29,7 @@ def feature_names(labels: list[Any]) -> tuple[str, ...] | None:
     if len(set(labels)) < len(labels):
         repeated = [label for label, count in Counter(labels).items() if count > 1]
         raise ValueError(f"X has duplicate column names: {repeated}. Rename or drop the copies.")
-    return tuple(map(str.__str__, labels))
+    return tuple(labels if types == {str} else map(str.__str__, labels))
 
 
 def match_columns(

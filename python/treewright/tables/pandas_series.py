@@ -17,6 +17,7 @@ from treewright.tables.columns import (
     from_codes,
     from_distinct,
     from_moments,
+    from_repeats,
     from_rows,
 )
 from treewright.tables.series import read_series
@@ -41,6 +42,10 @@ def read_pandas_series(series: Any) -> Column:
         return Numbers(array.to_numpy(dtype.numpy_dtype, na_value=0), array.isna())
     if len(array) <= FEW_ROWS:
         return from_rows(array.tolist())
+    if isinstance(array, pd.arrays.NumpyExtensionArray) and (
+        column := from_repeats(np.asarray(array))
+    ):
+        return column
     try:
         codes, distinct = pd.factorize(series.values)
     except TypeError:

@@ -11,13 +11,16 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from treewright.schema import ColumnType, Schema
-from treewright.tables.arrays import check_shape, is_readable, make_readable
-from treewright.tables.encoding import Request, encode_column, learn_column
+from treewright.tables.arrays import check_shape, is_readable, make_readable, objects_to_floats
+from treewright.tables.encoding import Request, encode_cells, encode_column, learn_column
 from treewright.tables.names import listed_columns, match_columns
 from treewright.tables.sparse import canonical
 from treewright.tables.table import Table, open_table
 
 Values: TypeAlias = NDArray[Any] | list[NDArray[Any]] | sparse.csc_array | sparse.csr_array
+
+# Up to this many rows, Python values are quicker to convert than an array for each column.
+_ROWS_BY_VALUE = 16
 
 
 class SparseLevelsError(ValueError, NotImplementedError):
@@ -95,18 +98,27 @@ def read_table(
         return _read_sparse_table(X, schema, estimator_name)
     table = open_table(X)
     positions = match_columns(table.names, table.shape[1], schema, estimator_name)
-    if table.block is not None and encoded is None:
-        return table.block if positions is None else table.block[:, positions]
+    if encoded is None and (block := table.as_numbers()) is not None:
+        return block if positions is None else block[:, positions]
 
-    values = [np.broadcast_to(0.0, table.shape[0])] * schema.n_features
-    for feature in range(schema.n_features) if needed is None else np.asarray(needed).tolist():
+    features = range(schema.n_features) if needed is None else np.asarray(needed).tolist()
+    cells = table.cells if table.shape[0] <= _ROWS_BY_VALUE else None
+    found: dict[int, Any] = {}
+    for feature in features:
         index = feature if positions is None else positions[feature]
         column_type = schema.types.get(feature, schema.common_type)
+        numbers: Any = cells and encode_cells(cells(index), column_type)
         try:
-            values[feature] = encode_column(table.column(index), column_type, table.typed)
+            found[feature] = numbers or encode_column(table.column(index), column_type, table.typed)
         except (TypeError, ValueError) as error:
             raise _in_column(error, table if table.names else schema, index) from error
-    return values
+    if cells:
+        columns = np.zeros((schema.n_features, table.shape[0]))
+        if found:
+            columns[features] = objects_to_floats(list(found.values()))
+        return columns.T if encoded is None else list(columns)
+    zeros = np.broadcast_to(0.0, table.shape[0])
+    return [found.get(feature, zeros) for feature in range(schema.n_features)]
 
 
 def _read_sparse_table(X: Any, schema: Schema, estimator_name: str) -> Values:
@@ -119,6 +131,11 @@ def _read_sparse_table(X: Any, schema: Schema, estimator_name: str) -> Values:
         )
     matrix: Values = canonical(X, "csr")
     return matrix
+
+
+def is_plain(schema: Schema) -> bool:
+    """Whether an array of numbers needs neither conversion nor a warning about names."""
+    return schema.names is None and _first_encoded(schema) is None
 
 
 def _first_encoded(schema: Schema) -> int | None:
