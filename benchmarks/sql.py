@@ -25,6 +25,14 @@ ENGINES = ("sqlite", "duckdb", "postgresql")
 ROWS = 200_000
 TRAINING_ROWS = 50_000
 ONE_VALUE, FIVE_SHARES = "one value", "label and 5 probabilities"
+VOTER_ROWS, VOTER_TRAINING_ROWS = 50_000, 2000
+PLAIN = "plain tree of the same size"
+VOTERS = {
+    "C4.5 tree": treewright.C45Classifier,
+    "C4.5 rules": partial(treewright.C45Classifier, rules=True),
+    "C5.0 rules": partial(treewright.C50Classifier, rules=True),
+    "10 boosted trees": partial(treewright.C50Classifier, trials=10),
+}
 ORBITAL_VENV = Path(".venv-orbital")
 
 
@@ -170,6 +178,39 @@ def compiling(settings: Settings, connect: Callable[[str], Any]) -> Table:
     return table
 
 
+@cache
+def voter(kind: str) -> Any:
+    X, y, _ = data.in_classes(data.friedman(VOTER_TRAINING_ROWS), 5)
+    if kind == PLAIN:
+        n_leaves = voter("C4.5 tree").get_n_leaves()
+        return treewright.DecisionTreeClassifier(max_leaf_nodes=n_leaves).fit(X, y)
+    return VOTERS[kind]().fit(X, y)
+
+
+def voting(settings: Settings, connect: Callable[[str], Any]) -> Table:
+    table = Table(
+        "Scoring blended trees, rules and boosting",
+        f"Milliseconds for the label and 5 probabilities of {VOTER_ROWS:,} rows, planning included."
+        " With gaps, a tenth of the rows lack one of the five features that matter.",
+    )
+    features = [f"x{i}" for i in range(20)]
+    sources = {
+        "complete": features,
+        "gaps": ["CASE WHEN x19 > 0.1 THEN x0 END AS x0", *features[1:]],
+    }
+    for engine, kind in product(ENGINES, [PLAIN, *VOTERS]):
+        if not settings.wants(case := f"{engine}, {kind}"):
+            continue
+        connection, timings = connect(engine), {}
+        for name, columns in sources.items():
+            rows = f"SELECT {', '.join(columns)} FROM data LIMIT {VOTER_ROWS}"
+            connection.execute(f"CREATE TABLE IF NOT EXISTS {name} AS {rows}")
+            query = treewright.export_sql(voter(kind), engine, name, proba=True)
+            timings[name] = measure(f"{case}: {name}", totals(connection, query), min_calls=1)
+        table.rows.append({"case": case, "KB of SQL": len(query) // 1000, **times(timings)})
+    return table
+
+
 def run(settings: Settings) -> Iterator[Table]:
     yield exporting(settings)
     # By path, because one of the peers installs a package called tests.
@@ -187,3 +228,4 @@ def run(settings: Settings) -> Iterator[Table]:
 
         yield scoring(settings, connect)
         yield compiling(settings, connect)
+        yield voting(settings, connect)

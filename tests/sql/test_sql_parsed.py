@@ -9,7 +9,9 @@ import sqlglot
 from databases import on
 from example_models import AWKWARD, KINDS, NUMBER, example, fit, grown, text_model
 from sqlglot import exp
+from voters import assert_answers
 
+import built_committees
 import treewright as tw
 from built_trees import Rule, Split, balanced, build, chain
 from run_exports import as_columns, model_answers
@@ -23,6 +25,18 @@ unrun = pytest.mark.parametrize("dialect", _PARSERS)
 def parse(sql, dialect):
     (statement,) = sqlglot.parse(sql, read=_PARSERS[dialect])
     return statement
+
+
+def for_duckdb(query):
+    for name in query.find_all(exp.DataType):
+        if name.is_type("float"):  # Transact-SQL's has 64 bits
+            name.set("this", exp.DataType.Type.DOUBLE)
+    for collated in list(query.find_all(exp.Collate)):
+        collated.replace(collated.this)
+    for joined in list(query.find_all(exp.Add)):
+        if isinstance(joined.right, exp.National):  # Transact-SQL's + on text
+            joined.replace(exp.DPipe(this=joined.left, expression=joined.right))
+    return query.sql("duckdb")
 
 
 @unrun
@@ -49,14 +63,22 @@ def test_translation_to_duckdb_gives_the_answers(db, dialect, kind):
     table = db.load(as_columns(tw.fitted.model_of(estimator).schema, numbers))
     proba = hasattr(estimator, "predict_proba")
     query = parse(tw.export_sql(estimator, dialect, table, ["row_id"], proba), dialect)
-    for name in query.find_all(exp.DataType):
-        if name.is_type("float"):  # Transact-SQL's has 64 bits
-            name.set("this", exp.DataType.Type.DOUBLE)
     expected = model_answers(estimator, numbers)
     expected = [
         [v if DIALECTS[dialect].holds(v) else pytest.approx(v) for v in r] for r in expected
     ]
-    assert db.answers(query.sql("duckdb")) == expected
+    assert db.answers(for_duckdb(query)) == expected
+
+
+@on("duckdb")
+@unrun
+@pytest.mark.parametrize("kind", built_committees.KINDS)
+def test_votes_parse_and_their_translation_gives_the_answers(db, dialect, kind):
+    estimator = built_committees.random_classifier(kind, 1, size=2, costs=True)
+    assert parse(f"SELECT {tw.export_sql(estimator, dialect)} AS y", dialect).named_selects == ["y"]
+    rows = built_committees.random_rows(0, 100)
+    query = parse(tw.export_sql(estimator, dialect, db.load(rows), ["row_id"], True), dialect)
+    assert_answers(db.answers(for_duckdb(query)), estimator, rows)
 
 
 def text_of(node):

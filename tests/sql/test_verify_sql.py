@@ -54,6 +54,18 @@ def test_wrong_collation_is_found_on_the_users_table(db, monkeypatch):
     assert (difference.index, difference.expected[0], difference.got[0]) == (1, 0, 1)
 
 
+@on("duckdb")
+def test_times_finer_than_the_driver_keeps(db, monkeypatch):
+    """With Trino's way to read and fetch a time, on DuckDB's type for nanoseconds."""
+    clock = DIALECTS["trino"].naive
+    clock = replace(clock, read="{0}", bound="TIMESTAMP_NS '{text}'", digits=9)
+    monkeypatch.setitem(DIALECTS, "duckdb", replace(DIALECTS["duckdb"], naive=clock))
+    times = ["1970-01-02 00:00:00.000000100", "1970-01-02 00:00:00.000000900"]
+    table = db.declare("TIMESTAMP_NS", [f"'{time}'" for time in times])
+    report = tw.verify_sql(fit(pd.to_datetime(times)), db.connection, table)
+    assert report, report
+
+
 def test_limit(db):
     table = db.load({"x": list(range(9))})
     assert tw.verify_sql(fit([0, 1]), db.connection, table, limit=4).n_rows == 4

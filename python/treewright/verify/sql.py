@@ -60,7 +60,7 @@ def verify_sql(
     Parameters
     ----------
     model : estimator
-        A fitted tree of treewright or scikit-learn.
+        A fitted tree of treewright or scikit-learn, a rule set, or a boosted model.
     connection : DB-API connection or SparkSession
     table : str or tuple of str, optional
         Check the rows of this table or view. Without it the rows are written into the query: they
@@ -224,7 +224,8 @@ def _echo(source: Input, column: str) -> str:
     """Fetch a value in a form that no driver rounds. SQLite's own would hide text among numbers."""
     if source.dialect.typed_bound and source.feature.type.kind == "number":
         return column
-    return source.pattern.format(column)
+    value = source.pattern.format(column)
+    return source.clock.fetched.format(value) if source.clock else value
 
 
 def _rows_fetched(model: Model, inputs: dict[int, Input], fetched: list[tuple[Any, ...]]) -> Rows:

@@ -39,12 +39,12 @@ def export_sql(
     view: TableName | None = None,
     generated: bool = False,
 ) -> str:
-    """Compile a tree to SQL that gives the model's answer on every row.
+    """Compile a model to SQL that gives the model's answer on every row.
 
     Parameters
     ----------
     model : estimator
-        A fitted tree of treewright or scikit-learn.
+        A fitted tree of treewright or scikit-learn, a rule set, or a boosted model.
     dialect : str, default="sqlite"
         "sqlite", "duckdb", "postgresql", "mysql" (also for MariaDB), "clickhouse" or "spark"; or
         "sqlserver", "bigquery", "snowflake" or "trino", which are parsed in our tests but not run.
@@ -58,7 +58,7 @@ def export_sql(
         Add a column ``proba_<label>`` for each class (``proba_<output>_<label>`` for several
         outputs).
     leaf : bool, default=False
-        Add a column ``leaf``, with the node id that `apply` gives.
+        Add a column ``leaf``, with the node id that `apply` gives. Only for a single tree.
     output : str, optional
         Give only this one of the columns above, such as "proba_yes". It needs no `table`.
     columns : mapping or callable, optional
@@ -70,6 +70,7 @@ def export_sql(
     generated : bool, default=False
         The expression is for a generated column, so it must be a plain CASE. Otherwise a big tree
         is in a subquery (PostgreSQL) or a lambda (Spark), which saves many seconds of compiling.
+        A model that adds up votes then has to repeat its scores.
 
     Returns
     -------

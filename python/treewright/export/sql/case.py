@@ -6,9 +6,10 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 
-from treewright.export.conditions import Atom, Compare, Member, Missing
-from treewright.export.lowering import Program
+from treewright.export.conditions import Atom, Compare, Condition, Member, Missing
+from treewright.export.lowering import Program, Step
 from treewright.export.sql.dialect import Dialect
 from treewright.export.sql.inputs import Input
 from treewright.export.syntax import Line, Syntax, relation
@@ -41,9 +42,11 @@ class Case:
     brackets: set[int]
     apart: set[int]
 
-    def numbered(self) -> Iterator[tuple[int, Line]]:
-        """For the template, whose own loop counter is slow."""
-        return enumerate(self.lines)
+    def numbered(self) -> Iterator[tuple[int, tuple[str, int, str, str, str]]]:
+        """For the template, whose own loop counter and reading of attributes are slow."""
+        return enumerate(
+            map(attrgetter("kind", "depth", "condition", "note", "answer"), self.lines)
+        )
 
 
 @dataclass(slots=True)
@@ -59,9 +62,10 @@ class _Block:
 def long_ordered_features(features: Mapping[int, Feature], atoms: Iterable[Atom]) -> set[int]:
     """The ordered categories whose tests would list their many levels over and over."""
     listed: Counter[int] = Counter()
-    for atom in atoms:
-        if isinstance(atom, Member):
-            listed[atom.feature] += len(atom.levels)
+    if any(feature.type.kind == "ordered" for feature in features.values()):
+        for atom in atoms:
+            if isinstance(atom, Member):
+                listed[atom.feature] += len(atom.levels)
     types = {i: features[i].type for i in listed}
     return {
         i
@@ -96,6 +100,7 @@ class CaseSyntax(Syntax):
         self._inputs = inputs
         self.by_position = by_position
         self._unhoisted = dialect.unhoisted if n_tests > _MANY_TESTS else None
+        self._has_clocks = any(source.clock for source in inputs.values())
         self._typed_bounds: dict[int, str] = {}
         self.values: dict[int, str] = {}
         for i in columns:
@@ -116,6 +121,8 @@ class CaseSyntax(Syntax):
         self.program = replace(program, inputs=self.program.inputs)
         max_arms, max_words = self._dialect.max_arms, self._dialect.max_words
         case, blocks = Case(self.lines(answers), {}, set(), set()), [_Block(-1)]
+        if max_arms == max_words == math.inf:
+            return case
         for at, (line, step) in enumerate(zip(case.lines, self.program.steps, strict=True)):
             block = blocks[-1]
             if line.kind == "close":
@@ -157,8 +164,10 @@ class CaseSyntax(Syntax):
             bound = self._unhoisted.format(value, bound)
         elif atom.feature in self._typed_bounds:
             bound = self._typed_bounds[atom.feature].format(bound)
+        if not atom.or_missing:
+            return f"{value} {operator} {bound}"
         opposite = f"{_OPPOSITE[operator]} {bound}"
-        return self._either(value, f"{operator} {bound}", opposite, atom.or_missing)
+        return self._either(value, f"{operator} {bound}", opposite, or_missing=True)
 
     def member(self, atom: Member) -> str:
         value, levels = self.values[atom.feature], atom.levels
@@ -181,6 +190,14 @@ class CaseSyntax(Syntax):
         # A verdict implies its guard. Numbers, because SQL Server has no boolean values.
         arms = "".join(f"WHEN {verdict} THEN 1 WHEN {guard} THEN 0 " for guard, verdict in attempts)
         return f"CASE {arms}WHEN {last} THEN 1 ELSE 0 END = 1"
+
+    def _condition(self, condition: Condition) -> str:
+        if isinstance(condition.last, Compare) and not condition.attempts:  # most of a big tree
+            return self.compare(condition.last)
+        return super()._condition(condition)
+
+    def step_note(self, step: Step) -> str:
+        return super().step_note(step) if self._has_clocks else ""
 
     def note(self, atom: Atom) -> str:
         clock = self._inputs[atom.feature].clock if isinstance(atom, Compare) else None

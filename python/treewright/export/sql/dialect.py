@@ -32,11 +32,14 @@ class Clock:
         A moment to compare it with: {text} in ISO form, or {seconds} or {ticks} since 1970.
     digits : int
         A tick is 10^-digits seconds: the finest that a column can hold.
+    fetched : str
+        Turns what was read into ISO text, if a driver would cut it to microseconds.
     """
 
     read: str
     bound: str = "TIMESTAMP '{text}'"
     digits: int = 6
+    fetched: str = "{0}"
 
     def at(self, ticks: int) -> str:
         """Spell a moment as a bound. OverflowError outside the years 1 to 9999."""

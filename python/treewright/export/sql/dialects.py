@@ -10,6 +10,8 @@ from treewright.export.sql.dialect import PADDED_NUMBER, Binding, Clock, Dialect
 _BACKTICKS = spelling.doubling("`", "`")
 _INT64 = 2**63 - 1
 _DATETIME2 = "CONVERT(datetime2, '{text}', 121)"
+_ISO_STYLE = "CONVERT(varchar(27), {0}, 121)"
+_VARCHAR = "CAST({0} AS varchar)"
 
 
 def _syntax_elements(sql: str) -> int:
@@ -129,8 +131,11 @@ MYSQL = Dialect(
     ),
     constants="union",  # MySQL and MariaDB disagree about VALUES
     fence="LIMIT 18446744073709551615",
-    binding=Binding(  # no other table in a FROM clause of MariaDB sees the outer row
-        "(SELECT {body} FROM JSON_TABLE(JSON_ARRAY({items}), '$' COLUMNS ({declared})) AS {name})",
+    # No other table in a FROM clause of MariaDB sees the outer row. Without rand(), it would reuse
+    # the subquery's answer for text that differs only in case or in trailing spaces.
+    binding=Binding(
+        "(SELECT {body} FROM JSON_TABLE(JSON_ARRAY({items}), '$' COLUMNS ({declared})) AS {name}"
+        " WHERE rand() >= 0)",
         "{0}",
         declared="{name}_{i} DOUBLE PATH '$[{i}]'",
     ),
@@ -209,8 +214,8 @@ SQLSERVER = Dialect(
     read_number="CAST({0} AS float)",
     read_text="CAST({0} AS nvarchar(max)) COLLATE Latin1_General_100_BIN2",
     unpadded="{0} + N'|'",
-    naive=Clock("CAST({0} AS datetime2)", _DATETIME2, digits=7),
-    zoned=Clock("CAST(SWITCHOFFSET({0}, '+00:00') AS datetime2)", _DATETIME2, digits=7),
+    naive=Clock("CAST({0} AS datetime2)", _DATETIME2, 7, _ISO_STYLE),
+    zoned=Clock("CAST(SWITCHOFFSET({0}, '+00:00') AS datetime2)", _DATETIME2, 7, _ISO_STYLE),
     first_rows="SELECT TOP {1} * FROM {0}",
     fence=f"ORDER BY (SELECT NULL) OFFSET 0 ROWS FETCH NEXT {_INT64} ROWS ONLY",
     binding=Binding("(SELECT {body} FROM (SELECT TOP 1 {items}) AS {name})"),
@@ -257,7 +262,12 @@ SNOWFLAKE = Dialect(
     read_number="nullif({0}::DOUBLE, 'NaN'::DOUBLE)",
     read_flag="nullif(to_double(to_variant({0})), 'NaN'::DOUBLE)",
     read_text="collate({0}::VARCHAR, '')",
-    naive=Clock("{0}::TIMESTAMP_NTZ(9)", "'{text}'::TIMESTAMP_NTZ(9)", digits=9),
+    naive=Clock(
+        "{0}::TIMESTAMP_NTZ(9)",
+        "'{text}'::TIMESTAMP_NTZ(9)",
+        digits=9,
+        fetched="to_varchar({0}, 'YYYY-MM-DD HH24:MI:SS.FF9')",
+    ),
     zoned=Clock("date_part(epoch_nanosecond, {0})", "{ticks}", digits=9),
     binding=Binding(
         "transform([[{items}]], {name} -> {body})[0]::DOUBLE",
@@ -278,9 +288,9 @@ TRINO = Dialect(
     read_number="CASE WHEN typeof({0}) BETWEEN 'decimal(16' AND 'decimal(19'"
     " THEN CAST(CAST({0} AS varchar) AS double)"
     " WHEN NOT is_nan(CAST({0} AS double)) THEN CAST({0} AS double) END",
-    read_text="CAST({0} AS varchar)",
-    naive=Clock("CAST({0} AS timestamp(12))", digits=12),
-    zoned=Clock("CAST({0} AT TIME ZONE 'UTC' AS timestamp(12))", digits=12),
+    read_text=_VARCHAR,
+    naive=Clock("CAST({0} AS timestamp(12))", digits=12, fetched=_VARCHAR),
+    zoned=Clock("CAST({0} AT TIME ZONE 'UTC' AS timestamp(12))", digits=12, fetched=_VARCHAR),
     max_words=400,  # an expression becomes one JVM method, of at most 64 KB
     binding=Binding(
         "transform(ARRAY[ARRAY[{items}]], {name} -> {body})[1]", "{0}", "{name}[{n}]", most=254

@@ -22,7 +22,7 @@ class TreeScorer(Scorer):
         return lower(self.model, self.proba, self.dialect.max_nesting, self.by_leaf)
 
     @cached_property
-    def _rows(self) -> list[list[str]]:
+    def _rows(self) -> list[tuple[str, ...]]:
         return self.rows(self.program)
 
     def _lower(self) -> tuple[dict[int, Feature], list[Atom]]:

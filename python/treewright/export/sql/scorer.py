@@ -6,7 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, repeat
+from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -103,15 +104,17 @@ class Scorer(ABC):
         """The node id of each leaf of a single tree."""
         return np.flatnonzero(self.model.tree.nodes["n_branches"] == 0).tolist()
 
-    def rows(self, program: Program) -> list[list[str]]:
+    def rows(self, program: Program) -> list[tuple[str, ...]]:
         """The constants of the wanted outputs, for each answer."""
-        rows, literal = [], self.dialect.literal
-        leaves = self.leaves if self.by_leaf else repeat(0)
-        for answer, leaf in zip(program.answers, leaves, strict=False):
-            shares = chain.from_iterable(answer.proba) if program.proba else ()
-            values = [*program.predictions(answer), *shares, leaf]
-            rows.append([literal(values[place]) for place in self._places])
-        return rows
+        literal, answers = self.dialect.literal, program.answers
+        rows = list(map(program.predictions, answers))
+        if program.proba:
+            rows = [list(chain(row, *each.proba)) for row, each in zip(rows, answers, strict=True)]
+        if self.by_leaf:
+            rows = [[*row, leaf] for row, leaf in zip(rows, self.leaves, strict=True)]
+        return list(
+            zip(*(map(literal, map(itemgetter(i), rows)) for i in self._places), strict=True)
+        )
 
     def column(self, name: str) -> str:
         """Refer to a column of the table that is being scored."""

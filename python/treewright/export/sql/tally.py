@@ -93,6 +93,8 @@ class VoteScorer(Scorer):
         if not syntax.case(program, [*answers, "NULL"]).cuts:
             whole = sums.case(program, [*answers, "NULL"], "  ", uncompiled)
             return f"coalesce(\n  {whole},\n  {blended}\n)"
+        if plain:
+            return blended
         # A piece of a CASE that gives NULL passes on to the next, so the walk gives a number.
         names, distinct = Nested(self.dialect, self.columns.values()), list(dict.fromkeys(answers))
         number = {answer: str(i) for i, answer in enumerate(distinct)}
@@ -104,7 +106,7 @@ class VoteScorer(Scorer):
 
     def _blended(self, sums: Sums, plain: bool) -> str:
         binding, labels = self.dialect.binding, self._labels()
-        if plain and "SELECT" in binding.pattern:
+        if plain and not self.dialect.lambdas:
             if len(labels) > _FEW_CLASSES:
                 raise ValueError(
                     f"A generated column in {self.dialect.title} cannot name the classes' scores "
