@@ -104,6 +104,8 @@ def mysql():
         command += ["--character-set-server=utf8mb4", "--default-time-zone=+00:00"]
 
         def connect():
+            if not Path(socket).exists():  # PyMySQL would leave its own socket open
+                return None
             return pymysql.connect(unix_socket=socket, user="root", autocommit=True)
 
         with _serve(setup, command, options, connect, pymysql.OperationalError) as connection:
