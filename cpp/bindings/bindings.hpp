@@ -97,5 +97,6 @@ void bind_committee(py::module_& module);
 void bind_growing(py::module_& module);
 void bind_pruning(py::module_& module);
 void bind_quinlan(py::module_& module);
+void bind_rules(py::module_& module);
 
 }  // namespace treewright::bindings

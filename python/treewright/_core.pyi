@@ -203,6 +203,15 @@ def fit_quinlan(
     table: Table, by_row: Table, targets: Targets, options: QuinlanOptions
 ) -> tuple[list[Tree | RuleSet], NDArray[np.float64]]: ...
 def prune_by_reduced_error(tree: Tree, table: Table, targets: Targets) -> Tree: ...
+def rules_of(
+    tree: Tree,
+    table: Table,
+    targets: Targets,
+    ordered: bool,
+    confidence: float,
+    costs: NDArray[np.float64] | None,
+    n_threads: int,
+) -> RuleSet: ...
 
 UNLIMITED: int
 TIE_TOLERANCE: float

@@ -2,55 +2,55 @@
 
 #include <algorithm>
 #include <atomic>
-#include <numbers>
 #include <numeric>
 #include <set>
 #include <utility>
 
-#include "treewright/deviance.hpp"
 #include "treewright/predict/answers.hpp"
 #include "treewright/require.hpp"
+#include "treewright/rules/bits.hpp"
 #include "treewright/rules/generaliser.hpp"
 
 namespace treewright::rules {
 namespace {
 
 // Covers are remembered up to this much memory, and beyond it found again when needed.
-constexpr std::size_t pieces_per_case = 16;
+constexpr std::size_t pieces_per_case = 8;
 
 Paths checked_paths(const Tree& tree, const Table& table, const Targets& targets,
-                    std::span<const double> costs) {
+                    const Search& search) {
     targets.check(table.n_rows());
     require(targets.n_classes.size() == 1 && targets.n_classes == tree.shape().n_classes &&
                 table.n_features() == tree.shape().n_features,
             "Rules need a tree and rows with the same features, and the classes of one output.");
     require(table.sparse() == nullptr || table.sparse()->by_column,
             "Rules need a sparse table that is compressed by column.");
-    return paths_of(tree, best_classes(tree, costs));
+    return paths_of(tree, best_classes(tree, search.costs), search.ends);
 }
 
 }  // namespace
 
 Candidates::Candidates(const Tree& tree, const Table& table, const Targets& targets,
-                       const RuleOptions& options, Team team)
-    : paths_(checked_paths(tree, table, targets, options.costs)),
+                       const Search& search, Team team)
+    : paths_(checked_paths(tree, table, targets, search)),
       cases_(tree, table, targets),
       sieve_(paths_.conditions, table, cases_, team),
       covers_(size()) {
-    const ErrorLimit limit(options.confidence);
-    generalise(limit, options.costs, team);
+    const ErrorLimit limit(search.confidence);
+    generalise(search, limit, team);
     keep_distinct(limit);
 }
 
-void Candidates::generalise(const ErrorLimit& limit, std::span<const double> costs, Team team) {
-    std::vector<Generaliser> workers(team.size(), {cases_, sieve_, limit});
+void Candidates::generalise(const Search& search, const ErrorLimit& limit, Team team) {
+    std::vector<Generaliser> workers(team.size(),
+                                     {paths_.conditions, cases_, sieve_, limit, search.toll});
     std::atomic<std::size_t> n_pieces = 0;
     team.for_shares(size(), [&](std::size_t begin, std::size_t end, std::size_t worker) {
         for (std::size_t id = begin; id < end; ++id) {
             Rule& rule = paths_.rules[id];
             Cover cover = workers[worker].shorten(rule);
             const std::vector<double> weights = cases_.class_weights(cover);
-            rule.label = cheapest_class(weights, costs);
+            rule.label = cheapest_class(weights, search.costs);
             rule.weight = std::accumulate(weights.begin(), weights.end(), 0.0);
             rule.errors = rule.weight - weights[rule.label];
             if ((n_pieces += cover.size()) <= pieces_per_case * cases_.size()) {
@@ -67,7 +67,7 @@ void Candidates::keep_distinct(const ErrorLimit& limit) {
         const Rule& rule = paths_.rules[id];
         std::vector<Index> key = rule.conditions;
         std::ranges::sort(key);
-        if (!key.empty() && rule.weight > 0 && seen.insert(std::move(key)).second) {
+        if (rule.weight > 0 && seen.insert(std::move(key)).second) {
             order.emplace_back(pessimistic_rate(limit, {rule.weight, rule.errors}), id);
         }
     }
@@ -98,7 +98,7 @@ double Candidates::bits(Index id) const {
     double sum = 0;
     double n_listed = 0;
     for (const Index each : paths_.rules[id].conditions) {
-        sum += condition(each).bits - (log_ratio(++n_listed, 1) / std::numbers::ln2);
+        sum += condition(each).bits - log2_ratio(++n_listed, 1);
     }
     return std::max(sum, 1.0);
 }

@@ -8,17 +8,23 @@
 #include "treewright/prune/error_limit.hpp"
 #include "treewright/rules/cases.hpp"
 #include "treewright/rules/paths.hpp"
-#include "treewright/rules/rules.hpp"
 #include "treewright/rules/sieve.hpp"
 
 namespace treewright::rules {
+
+struct Search {
+    PathEnds ends;
+    double confidence;
+    double toll = 0;  // see Generaliser
+    std::span<const double> costs = {};
+};
 
 // They are all different, and ordered by pessimistic error, least first. Each has a condition,
 // covers a case, and names the best class for the cases that it covers.
 class Candidates {
 public:
-    Candidates(const Tree& tree, const Table& table, const Targets& targets,
-               const RuleOptions& options, Team team);
+    Candidates(const Tree& tree, const Table& table, const Targets& targets, const Search& search,
+               Team team);
     Candidates(const Candidates&) = delete;  // the sieve points to the cases
     Candidates& operator=(const Candidates&) = delete;
     ~Candidates() = default;
@@ -45,7 +51,7 @@ public:
     }
 
 private:
-    void generalise(const ErrorLimit& limit, std::span<const double> costs, Team team);
+    void generalise(const Search& search, const ErrorLimit& limit, Team team);
     void keep_distinct(const ErrorLimit& limit);
     [[nodiscard]] std::vector<Cover> find_forgotten(std::span<const Index> ids, Team team) const;
 

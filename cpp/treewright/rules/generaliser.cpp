@@ -4,6 +4,7 @@
 #include <span>
 
 #include "treewright/criterion.hpp"
+#include "treewright/rules/bits.hpp"
 #include "treewright/simd.hpp"
 
 namespace treewright::rules {
@@ -29,6 +30,14 @@ void intersect(std::span<const Word* const> sets, std::size_t n_words, Word* all
     }
 }
 
+// How many fewer bits point out the errors when the two groups are told apart.
+double bits_told(Tally one, Tally other) {
+    const auto bits = [](Tally tally) {
+        return marking_bits(tally.weight, tally.errors, tally.errors);
+    };
+    return bits(one + other) - bits(one) - bits(other);
+}
+
 }  // namespace
 
 double pessimistic_rate(const ErrorLimit& limit, Tally tally) {
@@ -50,7 +59,9 @@ Cover Generaliser::shorten(Rule& rule) {
                 least = rate;
             }
         }
-        if (clearly_exceeds(least, pessimistic_rate(*limit_, covered_))) {
+        if (clearly_exceeds(least, pessimistic_rate(*limit_, covered_)) &&
+            (toll_ == 0 || bits_told(covered_, near_misses_[best]) >=
+                               toll_ * conditions_[rule.conditions[best]].bits)) {
             break;
         }
         covered_ = covered_ + near_misses_[best];

@@ -1,6 +1,7 @@
 // Drops the conditions of a rule that do not earn their place.
 #pragma once
 
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -11,23 +12,28 @@ namespace treewright::rules {
 
 double pessimistic_rate(const ErrorLimit& limit, Tally tally);
 
-// One thread's. It is quickest on rules in the order of their leaves.
+// Drops one condition at a time: the one whose loss leaves the least pessimistic error, and the
+// first among equals. It goes if that error is no worse, or if it tells too little about the class.
+// The last one stays. Each thread needs its own, which is quickest on paths in preorder.
 class Generaliser {
 public:
-    Generaliser(const Cases& cases, const Sieve& sieve, const ErrorLimit& limit)
-        : cases_(&cases), sieve_(&sieve), limit_(&limit) {}
+    // A condition must tell `toll` bits for each bit of its own.
+    Generaliser(std::span<const Condition> conditions, const Cases& cases, const Sieve& sieve,
+                const ErrorLimit& limit, double toll)
+        : conditions_(conditions), cases_(&cases), sieve_(&sieve), limit_(&limit), toll_(toll) {}
 
-    // Drops one condition at a time, the one whose loss leaves the least pessimistic error (the
-    // first among equals), while that is no worse and another remains. Returns the cases covered.
+    // Returns the cases that the rule then covers.
     Cover shorten(Rule& rule);
 
 private:
     void load(const Rule& rule);
     void count_new_cases(Index label);
 
+    std::span<const Condition> conditions_;
     const Cases* cases_;
     const Sieve* sieve_;
     const ErrorLimit* limit_;
+    double toll_;
     std::vector<std::pair<Index, CaseSet>> sets_;  // a condition, and the cases that meet it
     std::vector<const Word*> met_;                 // for each condition that is left
     std::vector<Tally> near_misses_;               // the cases that fail only that one

@@ -1,9 +1,8 @@
 // C4.5's rules: chosen class by class for the shortest description, then put in order.
 #include <algorithm>
-#include <numbers>
 #include <utility>
 
-#include "treewright/deviance.hpp"
+#include "treewright/rules/bits.hpp"
 #include "treewright/rules/rules.hpp"
 #include "treewright/rules/selection.hpp"
 #include "treewright/rules/writer.hpp"
@@ -12,14 +11,8 @@ namespace treewright {
 namespace rules {
 namespace {
 
-// The bits that point out `marked` among cases of total `weight`, when `expected` are expected.
-double marking_bits(double weight, double marked, double expected) {
-    const auto part = [&](double count, double expected_count) {
-        constexpr double least = 0x1p-900;
-        return count > least ? count * log_ratio(weight, std::max(expected_count, least)) : 0;
-    };
-    return (part(marked, expected) + part(weight - marked, weight - expected)) / std::numbers::ln2;
-}
+// Quinlan counts only half of the bits of a rule, since features are often redundant.
+constexpr double rule_price = 0.5;
 
 // The rules for one class. Its cost is that of the rules and of their exceptions.
 class ClassTheory {
@@ -37,8 +30,7 @@ public:
     }
 
     [[nodiscard]] double saving(Index id, const Cover& cover, bool is_chosen) const {
-        // Quinlan halves the bits of a rule, since features are often redundant.
-        const double bits = candidates_->bits(id) / 2;
+        const double bits = rule_price * candidates_->bits(id);
         return exception_bits(covered_) - exception_bits(after(cover, is_chosen)) +
                (is_chosen ? bits : -bits);
     }
@@ -184,7 +176,9 @@ void drop_harmful(std::vector<Index>& order, const Candidates& candidates, Index
 RuleSet ordered_rules(const Tree& tree, const Table& table, const Targets& targets,
                       const RuleOptions& options, Team team) {
     using namespace rules;
-    const Candidates candidates(tree, table, targets, {options.confidence, {}}, team);
+    const Candidates candidates(tree, table, targets,
+                                Search{.ends = PathEnds::leaves, .confidence = options.confidence},
+                                team);
     const Cases& cases = candidates.cases();
     CaseSet uncovered = cases.all();
     std::vector<Index> order = in_order(select_by_class(candidates, team), cases, uncovered);

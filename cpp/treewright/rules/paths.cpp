@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <iterator>
 #include <map>
-#include <numbers>
 #include <set>
 #include <tuple>
 #include <utility>
 
-#include "treewright/deviance.hpp"
+#include "treewright/rules/bits.hpp"
 
 namespace treewright::rules {
 namespace {
@@ -22,13 +21,15 @@ class Walker {
 public:
     explicit Walker(const Tree& tree) : tree_(&tree) {}
 
-    Paths walk(std::span<const Index> labels) && {
+    Paths walk(std::span<const Index> labels, PathEnds ends) && {
         std::vector<std::pair<Index, std::vector<Step>>> pending(1);
         while (!pending.empty()) {
             const auto [id, steps] = std::move(pending.back());
             pending.pop_back();
-            if (tree_->is_leaf(id)) {
+            if (id > 0 && (tree_->is_leaf(id) || ends == PathEnds::nodes)) {
                 add_rule(steps, labels[id]);
+            }
+            if (tree_->is_leaf(id)) {
                 continue;
             }
             const auto n_earlier = static_cast<std::ptrdiff_t>(pending.size());
@@ -108,10 +109,7 @@ private:
     std::map<std::tuple<Index, TestKind, double, std::vector<Index>>, Index> numbers_;
 };
 
-double bits_for(std::size_t n_choices) {
-    return log_ratio(static_cast<double>(std::max<std::size_t>(n_choices, 1)), 1) /
-           std::numbers::ln2;
-}
+double bits_for(std::size_t n_choices) { return log2_ratio(static_cast<double>(n_choices), 1); }
 
 // A condition names its feature, and then a side and a threshold, or else levels, among those that
 // the tree has for that feature.
@@ -125,7 +123,7 @@ void count_bits(std::span<Condition> conditions, Index n_features) {
     }
     for (auto& [test, levels, bits] : conditions) {
         const std::size_t n_choices = choices[test.feature].size();
-        bits = bits_for(n_features) + (test.kind == TestKind::levels ? 0 : 1 + bits_for(n_choices));
+        bits = bits_for(n_features) + (test.kind == TestKind::levels ? 0 : bits_for(2 * n_choices));
         for (std::size_t i = 0; i < levels.size(); ++i) {
             bits += bits_for(n_choices - i) - bits_for(i + 1);
         }
@@ -134,8 +132,8 @@ void count_bits(std::span<Condition> conditions, Index n_features) {
 
 }  // namespace
 
-Paths paths_of(const Tree& tree, std::span<const Index> labels) {
-    Paths paths = Walker(tree).walk(labels);
+Paths paths_of(const Tree& tree, std::span<const Index> labels, PathEnds ends) {
+    Paths paths = Walker(tree).walk(labels, ends);
     count_bits(paths.conditions, tree.shape().n_features);
     return paths;
 }

@@ -1,6 +1,7 @@
 // The paths of a tree, as rules that share a list of conditions.
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -23,14 +24,16 @@ struct Rule {
 
 struct Paths {
     std::vector<Condition> conditions;  // all different
-    std::vector<Rule> rules;            // one for each leaf, in preorder, with no weight yet
+    std::vector<Rule> rules;            // in preorder, with no weight yet
 };
 
 // A longer path keeps the conditions that turn away the greatest shares of their nodes' weight.
 // Without a limit the paths of a tree grow with the square of its size.
 inline constexpr std::size_t max_conditions = 64;
 
+enum class PathEnds : std::uint8_t { leaves, nodes };
+
 // A path has at most one condition of each kind on a feature. `labels` has each node's class.
-Paths paths_of(const Tree& tree, std::span<const Index> labels);
+Paths paths_of(const Tree& tree, std::span<const Index> labels, PathEnds ends);
 
 }  // namespace treewright::rules

@@ -1,12 +1,11 @@
 // C5.0's rules: chosen together, for the shortest description of the rules and their vote's errors.
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <numeric>
 #include <utility>
 
-#include "treewright/deviance.hpp"
 #include "treewright/rules/ballots.hpp"
+#include "treewright/rules/bits.hpp"
 #include "treewright/rules/rules.hpp"
 #include "treewright/rules/selection.hpp"
 #include "treewright/rules/writer.hpp"
@@ -15,7 +14,12 @@ namespace treewright {
 namespace rules {
 namespace {
 
+// These two were chosen by cross-validation on 16 data sets. Higher values give fewer rules.
+constexpr double condition_toll = 0.5;
+constexpr double rule_price = 0.2;  // the share of a rule's bits that count
+
 constexpr double votes_per_unit = 1000;
+constexpr Index no_class = ~Index{0};
 
 // Laplace's estimate of the rule's accuracy, in thousandths.
 Vote vote_of(const Rule& rule) {
@@ -23,39 +27,58 @@ Vote vote_of(const Rule& rule) {
     return {rule.label, std::max(static_cast<int>(std::lround(confidence * votes_per_unit)), 1)};
 }
 
+// The cost of each answer, in units of the cost of an average mistake.
+class Losses {
+public:
+    Losses(std::span<const double> class_weights, std::span<const double> costs)
+        : costs_(costs), worst_(class_weights.size(), 1) {
+        double sum = 0;
+        double weight = 0;
+        for (Index truth = 0; truth < worst_.size() && !costs.empty(); ++truth) {
+            const auto row = costs.subspan(truth * worst_.size(), worst_.size());
+            worst_[truth] = std::ranges::max(row);
+            for (Index label = 0; label < row.size(); ++label) {
+                if (label != truth && class_weights[label] > 0) {
+                    sum += class_weights[truth] * row[label];
+                    weight += class_weights[truth];
+                }
+            }
+        }
+        unit_ = sum > 0 ? sum / weight : 1;
+    }
+
+    // Giving no answer is as bad as the worst.
+    [[nodiscard]] double of(Index truth, Index label) const {
+        if (costs_.empty()) {
+            return truth == label ? 0 : 1;
+        }
+        return (label == no_class ? worst_[truth] : costs_[(truth * worst_.size()) + label]) /
+               unit_;
+    }
+
+private:
+    std::span<const double> costs_;
+    std::vector<double> worst_;
+    double unit_;
+};
+
+// There is no default class in the first pass, so that every class gets rules.
 class VotingTheory {
 public:
     VotingTheory(const Candidates& candidates, std::span<const double> costs)
         : candidates_(&candidates),
           cases_(&candidates.cases()),
           costs_(costs),
+          losses_(cases_->class_weights(), costs),
           ballots_(cases_->size(), cases_->n_classes(), costs),
-          winners_(cases_->size(), nobody),
-          default_label_(nobody) {
-        const std::vector<double> weights = cases_->class_weights();
-        total_ = std::accumulate(weights.begin(), weights.end(), 0.0);
-        n_others_ = std::max(static_cast<double>(std::ranges::count_if(
-                                 weights, [](double weight) { return weight > 0; })) -
-                                 1,
-                             1.0);
-        default_label_ = cheapest_class(weights, costs);
-        double mistake = 0;
-        for (Index truth = 0; truth < weights.size() && !costs.empty(); ++truth) {
-            for (Index label = 0; label < weights.size(); ++label) {
-                mistake += weights[truth] > 0 && weights[label] > 0
-                               ? weights[truth] * cost(truth, label)
-                               : 0;
-            }
-        }
-        mean_cost_ = mistake > 0 ? mistake / (total_ * n_others_) : 1;
-    }
+          winners_(cases_->size(), no_class) {}
 
     [[nodiscard]] double corrected(Index id, const Cover& cover) const {
         return errors_saved(vote_of((*candidates_)[id]), cover);
     }
 
     [[nodiscard]] double saving(Index id, const Cover& cover, bool is_chosen) const {
-        const double bits = candidates_->bits(id) / 4;
+        const double bits = rule_price * candidates_->bits(id);
         return (error_bits_ * errors_saved(toggling(id, is_chosen), cover)) +
                (is_chosen ? bits : -bits);
     }
@@ -63,7 +86,7 @@ public:
     void change(Index rule, const Cover& cover, bool is_chosen) {
         const Vote vote = toggling(rule, is_chosen);
         for_each_case(cover, [&](std::size_t id) {
-            winners_[id] = ballots_.winner(id, vote, nobody);
+            winners_[id] = ballots_.winner(id, vote, no_class);
             ballots_.add(id, vote);
         });
     }
@@ -72,30 +95,28 @@ public:
     void settle() {
         CaseSet uncovered(cases_->all().size());
         for (std::size_t id = 0; id < winners_.size(); ++id) {
-            uncovered[id / word_bits] |= Word{winners_[id] == nobody} << (id % word_bits);
+            uncovered[id / word_bits] |= Word{winners_[id] == no_class} << (id % word_bits);
         }
         default_label_ = cheapest_class(leftover_shares(*cases_, uncovered), costs_);
-        double errors = 0;
+        Tally all;
         for (std::size_t id = 0; id < winners_.size(); ++id) {
-            errors += decided(winners_[id]) == cases_->label(id) ? 0 : cases_->weight(id);
+            const double weight = cases_->weight(id);
+            all = all + Tally{weight, decided(winners_[id]) == cases_->label(id) ? 0 : weight};
         }
-        const double odds = (total_ - errors + 1) / (errors + 1);
-        error_bits_ = log_ratio(std::max(odds * n_others_, 2.0), 1) / std::numbers::ln2;
+        const auto n_others = std::ranges::count_if(cases_->class_weights(),
+                                                    [](double weight) { return weight > 0; }) -
+                              1;
+        const double odds = (all.weight - all.errors + 1) / (all.errors + 1);
+        error_bits_ = log2_ratio(std::max(odds * static_cast<double>(n_others), 2.0), 1);
     }
 
 private:
-    static constexpr Index nobody = ~Index{0};
-
     [[nodiscard]] Vote toggling(Index id, bool is_chosen) const {
         const Vote vote = vote_of((*candidates_)[id]);
         return {vote.label, is_chosen ? -vote.amount : vote.amount};
     }
     [[nodiscard]] Index decided(Index winner) const {
-        return winner == nobody ? default_label_ : winner;
-    }
-    [[nodiscard]] double cost(Index truth, Index label) const {
-        return costs_.empty() ? static_cast<double>(truth != label)
-                              : costs_[(std::size_t{truth} * cases_->n_classes()) + label];
+        return winner == no_class ? default_label_ : winner;
     }
 
     [[nodiscard]] double errors_saved(Vote vote, const Cover& cover) const {
@@ -105,21 +126,20 @@ private:
                 return;  // more votes for the winner, or fewer for a loser
             }
             const Index truth = cases_->label(id);
-            saved += cases_->weight(id) * (cost(truth, decided(winners_[id])) -
-                                           cost(truth, ballots_.winner(id, vote, default_label_)));
+            saved +=
+                cases_->weight(id) * (losses_.of(truth, decided(winners_[id])) -
+                                      losses_.of(truth, ballots_.winner(id, vote, default_label_)));
         });
-        return saved / mean_cost_;
+        return saved;
     }
 
     const Candidates* candidates_;
     const Cases* cases_;
     std::span<const double> costs_;
+    Losses losses_;
     Ballots ballots_;
     std::vector<Index> winners_;
-    Index default_label_;
-    double total_;
-    double n_others_;
-    double mean_cost_;
+    Index default_label_ = no_class;
     double error_bits_ = 1;
 };
 
@@ -135,7 +155,9 @@ std::vector<double> only(Index label, double amount, Index n_classes) {
 RuleSet voting_rules(const Tree& tree, const Table& table, const Targets& targets,
                      const RuleOptions& options, Team team) {
     using namespace rules;
-    const Candidates candidates(tree, table, targets, options, team);
+    const Candidates candidates(
+        tree, table, targets, {PathEnds::nodes, options.confidence, condition_toll, options.costs},
+        team);
     const Index n_classes = candidates.cases().n_classes();
     std::vector<Index> ids(candidates.size());
     std::iota(ids.begin(), ids.end(), 0);

@@ -1,0 +1,27 @@
+#include "treewright/rules/rules.hpp"
+
+#include "bindings.hpp"
+
+namespace treewright::bindings {
+namespace {
+
+// The estimators make their rules inside fit_quinlan. This is for any other tree.
+std::unique_ptr<RuleSet> rules_of(const HeldTree& tree, const Borrowed<Table>& table,
+                                  const Borrowed<Targets>& targets, bool ordered, double confidence,
+                                  const std::optional<Array<double>>& costs,
+                                  std::size_t n_threads) {
+    const RuleOptions options{confidence, vector_of(costs)};
+    std::unique_ptr<RuleSet> rules;
+    const py::gil_scoped_release released;
+    with_team(n_threads, [&](Team team) {
+        rules = std::make_unique<RuleSet>((ordered ? ordered_rules : voting_rules)(
+            tree, table.view, targets.view, options, team));
+    });
+    return rules;
+}
+
+}  // namespace
+
+void bind_rules(py::module_& module) { module.def("rules_of", &rules_of); }
+
+}  // namespace treewright::bindings
