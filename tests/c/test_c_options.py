@@ -171,3 +171,11 @@ def test_verify_explains_what_it_cannot_run():
         verify(estimator, pd.DataFrame({"speed": [0.5]}), input_type="int8")
     with pytest.raises(TypeError, match="header's text"):
         verify(estimator, source=b"")
+
+
+def test_verify_stops_a_header_that_never_returns(monkeypatch):
+    monkeypatch.setattr("treewright.verify.c._SECONDS_TO_START", 0.2)
+    estimator = fit([0, 1])
+    source = tw.export_c(estimator).replace("return link;", "for (;;) {}")
+    with pytest.raises(RuntimeError, match="did not finish"):
+        verify(estimator, source=source)

@@ -25,6 +25,9 @@ from treewright.verify.rows import Rows, boundary_rows
 # C only warns of a header that takes another input type, which would then read nonsense.
 _STRICT_POINTERS = "-Werror=incompatible-pointer-types"
 _MOST_OUTPUT = 2000
+# A damaged header can loop for ever. A sound one goes through each byte at most once for a row.
+_SECONDS_TO_START = 60.0
+_SECONDS_A_BYTE = 1e-6
 
 
 def verify_c(
@@ -38,15 +41,15 @@ def verify_c(
     source: str | None = None,
     compiler: str | None = None,
 ) -> Report:
-    """Compile and run a tree's C export, and compare each answer with the model's.
+    """Compile and run a model's C export, and compare each answer with the model's.
 
-    The rows reach each leaf and sit on and beside each threshold, with missing values and unseen
-    levels, as far as the input type holds them.
+    The rows reach each leaf or rule and sit on and beside each threshold, with missing values and
+    unseen levels, as far as the input type holds them.
 
     Parameters
     ----------
     model : estimator
-        A fitted tree of treewright or scikit-learn.
+        A fitted estimator of treewright, or a tree of scikit-learn.
     X : table, optional
         More rows, as `predict` takes them. They are first rounded to the input type.
     name, input_type, optimize, proba
@@ -66,7 +69,7 @@ def verify_c(
     Raises
     ------
     RuntimeError
-        If there is no compiler, or the header does not compile or crashes.
+        If there is no compiler, or the header does not compile, crashes or does not finish.
     """
     if source is not None and not isinstance(source, str):
         raise TypeError("source must be the header's text. Read a file with Path.read_text().")
@@ -123,7 +126,14 @@ class Driver:
             build = [os.path.abspath(found), *flags, _STRICT_POINTERS, "main.c", "-o", "main"]
             advice = " Check that name, input_type and proba are those of the export"
             _execute(build, folder, f"The header does not compile.{advice}")
-            _execute([str(folder / "main")], folder, "The compiled header crashed")
+            work = len(self.input) * len(self.sources["model.h"])
+            limit = _SECONDS_TO_START + _SECONDS_A_BYTE * work
+            try:
+                _execute([str(folder / "main")], folder, "The compiled header crashed", limit)
+            except subprocess.TimeoutExpired:
+                raise RuntimeError(
+                    f"The compiled header did not finish in {limit:.0f} s. Export the model again."
+                ) from None
             return (folder / "answers.bin").read_bytes()
 
     def answers(self, sent: bytes, double: str = "d") -> list[tuple[Any, ...]]:
@@ -146,8 +156,10 @@ class Driver:
         return [decode(sent[at : at + layout.size]) for at in range(0, len(sent), layout.size)]
 
 
-def _execute(command: Sequence[str], folder: Path, failure: str) -> None:
-    done = subprocess.run(command, cwd=folder, capture_output=True, check=False)
+def _execute(
+    command: Sequence[str], folder: Path, failure: str, limit: float | None = None
+) -> None:
+    done = subprocess.run(command, cwd=folder, capture_output=True, timeout=limit, check=False)
     if done.returncode:
         printed = (done.stdout + done.stderr).decode(errors="replace")[:_MOST_OUTPUT]
         raise RuntimeError(f"{failure} (exit status {done.returncode}).\n{printed}")
