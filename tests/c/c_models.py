@@ -57,6 +57,13 @@ def several_values():
     return tw.DecisionTreeRegressor(max_depth=4).fit(X, np.c_[score / 7, -1e9 - score])
 
 
+def quinlan(estimator):
+    X, score = _table()
+    if isinstance(estimator, tw.ID3Classifier):
+        X = X[["colour", "size"]].assign(parity=score % 3)
+    return estimator.fit(X, np.array(list("pqr"))[score // 18 % 3])
+
+
 def is_missing():
     X = np.array([[1, 0], [2, 0], [NAN, 0], [NAN, 5], [3, 5]])
     return tw.DecisionTreeClassifier().fit(np.tile(X, (2, 1)), [0, 0, 1, 2, 0] * 2)

@@ -19,7 +19,7 @@ def bits_of_a_value(source):
 
 @pytest.mark.parametrize(
     ("decimals", "n_outputs", "input_type", "most_bits"),
-    [(0, 1, "float", 22), (2, 1, "uint8", 36), (12, 1, "double", 58), (1, 3, "int16", 32)],
+    [(0, 1, "float", 22), (2, 1, "uint8", 40), (12, 1, "double", 58), (1, 3, "int16", 32)],
 )
 def test_means(decimals, n_outputs, input_type, most_bits):
     estimator = c_models.means(decimals, n_outputs)

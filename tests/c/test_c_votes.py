@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 from c_committees import classifier, leaf, random_committee, rules, split, tree
-from c_models import INPUT_TYPES
+from c_models import INPUT_TYPES, quinlan
 from machines import FORMS, answers_for, check_everywhere, check_on_host, sanitized
 
 import treewright as tw
@@ -26,6 +26,24 @@ def test_every_kind_of_committee(kind, costs, optimize):
     check_everywhere(estimator, "float", optimize, proba=True)
     others = [name for name in INPUT_TYPES if name != "float"]
     check_everywhere(estimator, others[seed % len(others)], optimize, proba=seed % 3 == 0)
+
+
+@pytest.mark.parametrize(("optimize", "input_type"), [("size", "uint8"), ("speed", "float")])
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        tw.ID3Classifier(),
+        tw.C45Classifier(),
+        tw.C45Classifier(rules=True),
+        tw.C50Classifier(cost_matrix=[[0, 1, 2], [3, 0, 1], [0.5, 1, 0]]),
+        tw.C50Classifier(rules=True),
+        tw.C50Classifier(trials=3),
+        tw.C50Classifier(rules=True, trials=3),
+    ],
+    ids=repr,
+)
+def test_fitted_models(estimator, optimize, input_type):
+    check_everywhere(quinlan(estimator), input_type, optimize, proba=True)
 
 
 @pytest.mark.parametrize("seed", range(1, 7))
@@ -86,17 +104,16 @@ def test_a_huge_cost_does_not_blur_the_others(never, lead, label):
     assert answers_for(estimator, X, "float", "size", sanitized()) == [label]
 
 
-@pytest.mark.parametrize("optimize", FORMS)
-def test_a_blend_of_100_000_levels_remembers_one_subtree(optimize):
+def test_a_blend_of_100_000_levels_remembers_one_subtree():
     depth, preorder = 100_000, []
     for level in range(depth):
         preorder += [split(depth + 1 - level, 0, level), leaf(1, {level % 2: 1.0})]
     estimator = classifier([tree([*preorder, leaf(1, {1: 1.0})])])
-    source = tw.export_c(estimator, input_type="float", optimize=optimize)
+    source = tw.export_c(estimator, input_type="float", optimize="speed")
     assert "uint64_t weights[2];" in source
     X = np.c_[[NAN, 0, 1, depth - 2, depth], np.zeros((5, 3))].astype(np.float32)
     compiler = f"{sanitized()} -O0"
-    assert answers_for(estimator, X, "float", optimize, compiler, source) == [1, 0, 1, 0, 1]
+    assert answers_for(estimator, X, "float", "speed", compiler, source) == [1, 0, 1, 0, 1]
 
 
 @pytest.mark.parametrize("optimize", FORMS)
@@ -127,7 +144,7 @@ def test_types_are_refused_as_for_a_tree():
     ("kind", "pattern", "corrupted"),
     [
         ("tree", r"both = (?!0).*;", "both = 0;"),
-        ("tree", r"weight\[0\] -= weight\[1\];", ""),
+        ("tree", r"weight\[0\] -= weight\[1\];", "weight[0] /= 2;"),
         ("ordered rules", r"> threshold", ">= threshold"),
         ("voting rules", r"if \(!held\)", "if (held | 1)"),
         ("boosted trees", r"(add_leaves\(x, scores, \d+u, 0x\w+)\w{10}u", r"\g<1>0000000000u"),

@@ -1,7 +1,8 @@
 """Export as a C header.
 
-`decisions` specialises the lowered program to the input type. `branches` spells some decisions as
-`if` statements, `records` and `table` pack the others, and `header` puts the parts together.
+`plans` turns a model into trees of decisions for the input type. `branches` spells some decisions
+as `if` statements, `records` and `table` pack the others, `tally` adds up a committee's votes, and
+`header` puts the parts together.
 """
 
 from __future__ import annotations
@@ -19,7 +20,7 @@ def export_c(
     optimize: str = "size",
     proba: bool = False,
 ) -> str:
-    """Compile a tree to one self-contained C99 header, which also compiles as C++.
+    """Compile a model to one self-contained C99 header, which also compiles as C++.
 
     The header defines ``NAME_predict(const T *x)``, where `x` holds the features in training
     order. For every value of T the answer is ``model.predict``'s.
@@ -27,7 +28,7 @@ def export_c(
     Parameters
     ----------
     model : estimator
-        A fitted tree of treewright or scikit-learn.
+        A fitted estimator of treewright, or a tree of scikit-learn.
     name : str, default="model"
         The prefix of each function and, in capitals, of each constant.
     input_type : str, optional
@@ -35,7 +36,7 @@ def export_c(
         "float" if that holds the dtype of every training column or the tree is from scikit-learn,
         and otherwise "double".
     optimize : {"size", "speed"}, default="size"
-        A packed table, or branches. In a big tree only the busiest splits become branches.
+        A packed table, or branches. In a big model only the busiest tests become branches.
     proba : bool, default=False
         Also define ``NAME_predict_proba``. For classifiers only.
 

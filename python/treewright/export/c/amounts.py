@@ -20,11 +20,12 @@ def fixed_point(value: float, bits: int = 64) -> int:
 
 
 class Amounts:
-    """A pool of numbers. Those that differ only by rounding are one."""
+    """A pool of numbers. Those that differ only by rounding share a place, and 1 has the first."""
 
     def __init__(self) -> None:
         self._indices: dict[str, int] = {}
         self._values: list[float] = []
+        self.store(1.0)
 
     def store(self, value: float) -> int:
         """Where the value is in the pool."""

@@ -14,6 +14,7 @@ from treewright.export.conditions import (
     Member,
     Missing,
     ThresholdTest,
+    negation,
 )
 from treewright.export.lowering import Program
 
@@ -27,9 +28,7 @@ class Blend:
     share: int  # where among the amounts the `yes` side's share is
 
     def undecided(self) -> Atom:
-        if isinstance(self.test, ThresholdTest):
-            return Missing(self.test.feature, negated=False)
-        return Member(self.test.feature, self.test.listed, True) if self.test.listed else True
+        return negation(self.test.decides())
 
 
 @dataclass(slots=True, eq=False)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 # An int has only 16 bits on some microcontrollers.
 _RESULT_TYPES = (
@@ -57,6 +58,7 @@ class Array:
     type: str
     item_size: int
     items: list[str]
+    halved: bool = False  # whether each item holds two of 4 bits, the first in its low half
 
     @classmethod
     def of_integers(cls, name: str, values: Sequence[int]) -> Array:
@@ -69,6 +71,9 @@ class Array:
     @classmethod
     def of_words(cls, name: str, values: Sequence[int], bits: int) -> Array:
         """Bit patterns, in hexadecimal."""
+        if bits == 4:
+            pairs = zip_longest(values[::2], values[1::2], fillvalue=0)
+            return replace(cls.of_words(name, [a | b << 4 for a, b in pairs], 8), halved=True)
         return cls(name, f"uint{bits}_t", bits // 8, [*map(f"0x%0{bits // 4}x".__mod__, values)])
 
     @classmethod
@@ -86,4 +91,7 @@ class Array:
 
     def read(self, prefix: str, index: str) -> str:
         """An expression for one item."""
-        return f"{prefix}_read_{self.type.removesuffix('_t')}(&{self.name}[{index}])"
+        call = f"{prefix}_read_{self.type.removesuffix('_t')}"
+        if self.halved:
+            return f"(uint8_t)({call}(&{self.name}[{index} / 2]) >> {index} % 2 * 4 & 0xf)"
+        return f"{call}(&{self.name}[{index}])"

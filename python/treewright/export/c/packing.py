@@ -1,4 +1,4 @@
-"""Packs columns of unsigned integers into as few bytes a row as whole words allow."""
+"""Packs columns of unsigned integers into as few bits a row as whole words allow."""
 
 from __future__ import annotations
 
@@ -47,10 +47,11 @@ class Packing:
         n_rows = len(next(iter(columns.values())))
 
         def cost(words: tuple[int, ...]) -> int:
-            return n_rows * sum(words) // 8 + STEP_BYTES * len(words)
+            return n_rows * sum(words) // 8 + STEP_BYTES * (len(words) + 2 * words.count(4))
 
         # Small processors shift 64 bits slowly, so only a field that needs such a word gets one.
-        sizes = WORD_BITS[::-1] if max(widths.values()) > 32 else WORD_BITS[-2::-1]
+        wide = WORD_BITS[::-1] if max(widths.values()) > 32 else WORD_BITS[-2::-1]
+        sizes = (*wide, 4)  # the last has two rows in a byte, which takes more code
         counts = range(1, len(columns) + 1)
         layouts = (words for n in counts for words in combinations_with_replacement(sizes, n))
         self._words, self.fields = next(

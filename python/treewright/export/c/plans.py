@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from treewright import _core
-from treewright.export.ballots import Ballot, Votes, lower_votes
+from treewright.export.ballots import TIE_TOLERANCE, Ballot, Votes, chosen_class, lower_votes
 from treewright.export.c.constants import Constants
 from treewright.export.c.decisions import Decision, decide
 from treewright.export.c.input_types import InputType, choose_input_type
 from treewright.export.c.results import Results
-from treewright.export.c.tally import Tally, best_class, shares_of
+from treewright.export.c.tally import Tally
 from treewright.export.c.voters import Voters, has_one_root, votes_of
 from treewright.export.lowering import Answer, Program, lower
 from treewright.model import Model
@@ -80,9 +80,15 @@ def _answers(
     index_of: dict[Hashable, int] = {}
     known: dict[Hashable, int] = {}
     for items in dict.fromkeys(tuple(votes.items()) for votes in all_votes):
-        shares = shares_of(dict(items))
-        label = best_class(shares, ballot.costs)
+        label = chosen_class(votes := dict(items), ballot.costs)
         index_of[items] = known.setdefault(items if proba else label, len(answers))
         if index_of[items] == len(answers):
-            answers.append(Answer([label], list(shares.values()), list(shares)))
+            answers.append(Answer([label], _shares(votes), list(votes)))
     return answers, index_of
+
+
+def _shares(votes: Votes) -> list[float]:
+    """The probabilities of a row that collects just these votes, with ties made equal."""
+    total, greatest = sum(votes.values()), max(votes.values())
+    least_tied = greatest * (1 - TIE_TOLERANCE)
+    return [(vote if vote < least_tied else greatest) / total for vote in votes.values()]

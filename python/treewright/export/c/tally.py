@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from treewright.export.ballots import TIE_TOLERANCE, Ballot, Votes, VotingRules
+from treewright.export.ballots import TIE_TOLERANCE, Ballot, Votes, VotingRules, chosen_class
 from treewright.export.c.amounts import fixed_point
 from treewright.export.c.branches import Walk
 from treewright.export.c.decisions import Decision, most_waiting
@@ -20,27 +20,7 @@ from treewright.export.c.voters import Member, Voters, has_one_root, votes_of
 
 _TOTAL_BITS = 62  # the scores add up to about 2^62 at most, which leaves long division its room
 _EXPONENT_BITS = 11
-
-
-def best_class(shares: Votes, costs: list[list[float]] | None) -> int:
-    """The prediction for probabilities whose ties are evened out."""
-    if costs is None:
-        return max(shares, key=shares.__getitem__)
-    best, least = 0, math.inf
-    for label in range(len(costs)):
-        cost = sum(share * costs[truth][label] for truth, share in shares.items())
-        if least * (1 - TIE_TOLERANCE) > cost:
-            best, least = label, cost
-    return best
-
-
-def shares_of(votes: Votes) -> Votes:
-    """The probabilities of a row that collects just these votes."""
-    total, greatest = sum(votes.values()), max(votes.values())
-    return {
-        label: (vote if greatest * (1 - TIE_TOLERANCE) > vote else greatest) / total
-        for label, vote in votes.items()
-    }
+_ROUNDING = 1e-14  # of a sum of shares
 
 
 @dataclass
@@ -82,20 +62,21 @@ class Tally:
 
         pairs = list(zip(ballot.members, weights, strict=True))
         most = sum(weight * _most_votes(member) for member, weight in pairs)
+        # Rules that are the only member have no weight to multiply by or to share out.
+        self.weighs = len(pairs) > 1 or has_one_root(ballot.members[0])
         # The members whose answers are runs go first, to keep those numbers and so the links small.
         for member, weight in sorted(pairs, key=lambda pair: not has_one_root(pair[0])):
             self._add(member, weight / most, voters)
 
         self.most_waiting = max(map(most_waiting, self.roots), default=0)
-        # A member that is alone and never shares out its weight needs no multiplication.
-        self.weighs = len(self.voters) > 1 or self.most_waiting > 0
         self.shift = 64 - _TOTAL_BITS - math.floor(math.log2(self.voters[0].weight))
         self.weights = [f"{fixed_point(each.weight, _TOTAL_BITS):#x}u" for each in self.voters]
         self.tolerance = round(math.ldexp(TIE_TOLERANCE, 32 + 18))
 
     def _add(self, member: Member, weight: float, voters: Voters) -> None:
         # A power of two brings the votes within 1 and keeps a small fraction small.
-        scale = 2.0 ** math.ceil(math.log2(max(max(each.values()) for each in votes_of(member))))
+        greatest = max(sum(votes.values()) for votes in votes_of(member))
+        scale = 2.0 ** math.ceil(math.log2(greatest) - _ROUNDING)
         run, first = partial(self._run, scale), len(self.roots)
         voter = Voter(weight * scale, range(0))
         if isinstance(member, VotingRules) and not member.ordered:
@@ -110,7 +91,12 @@ class Tally:
         self.voters.append(voter)
 
     def _run(self, scale: float, votes: Votes) -> int:
-        run = tuple((label, self._amounts.store(vote / scale)) for label, vote in votes.items())
+        amounts = {
+            label: min(votes[label] / scale, 1) for label in sorted(votes, key=votes.__getitem__)
+        }
+        if self.weighs and math.isclose(sum(amounts.values()), 1, rel_tol=_ROUNDING):
+            amounts[next(reversed(amounts))] = 1  # all that the others leave, so it needs no amount
+        run = tuple((label, self._amounts.store(amount)) for label, amount in amounts.items())
         if run not in self._starts:
             self._starts[run] = len(self._entries)
             self._votes_at[len(self._entries)] = votes
@@ -143,7 +129,7 @@ class Tally:
         if for_speed and len(self.voters) == 1 and self.most_waiting:
             predictions = [labels[0]] * self.n_answers
             for start, each in self._votes_at.items():
-                predictions[start] = labels[best_class(shares_of(each), costs)]
+                predictions[start] = labels[chosen_class(each, costs)]
             self.unblended = Array.of_integers("predictions", predictions)
 
     def arrays(self) -> list[Array | None]:
