@@ -26,6 +26,10 @@ set_target_properties(treewright_core PROPERTIES
 target_compile_options(treewright_core PRIVATE
   -ffp-contract=off -fno-trapping-math -fopenmp-simd ${warnings})
 
+# A sweep's few running sums are quickest in a register each, and GCC would pack and unpack them.
+set_source_files_properties(cpp/treewright/split/scanner.cpp PROPERTIES
+  COMPILE_OPTIONS -fno-tree-slp-vectorize)
+
 find_package(Threads REQUIRED)
 target_link_libraries(treewright_core PRIVATE Threads::Threads)
 find_package(OpenMP)

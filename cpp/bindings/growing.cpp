@@ -33,6 +33,7 @@ void bind_growing(py::module_& module) {
     module.attr("UNLIMITED") = unlimited;
     module.attr("TIE_TOLERANCE") = tie_tolerance;
     module.def("default_threads", &default_threads);
+    module.def("shared_seconds", &shared_seconds);
 
     py::enum_<Criterion>(module, "Criterion")
         .value("gini", Criterion::gini)
@@ -48,6 +49,7 @@ void bind_growing(py::module_& module) {
     py::class_<Tuning>(module, "Tuning")
         .def(py::init())
         .def_readwrite("histogram_budget", &Tuning::histogram_budget)
+        .def_readwrite("table_rows", &Tuning::table_rows)
         .def_readwrite("cells_per_thread", &Tuning::cells_per_thread)
         .def_property(
             "isa", [](const Tuning& tuning) { return tuning.isa; },

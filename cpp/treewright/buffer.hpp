@@ -3,13 +3,25 @@
 
 #include <cstddef>
 #include <memory>
+#include <new>
+#include <type_traits>
 #include <utility>
+#include <vector>
 
 namespace treewright {
 
 // Asks for huge pages under a large allocation: the faults on small ones cost as much as a sort.
 void prefer_huge_pages(void* memory, std::size_t n_bytes);
 
+template <class T>
+void reserve_huge(std::vector<T>& items, std::size_t size) {
+    items.reserve(size);
+    prefer_huge_pages(items.data(), size * sizeof(T));
+}
+
+inline constexpr std::size_t cache_line = 64;
+
+// Its items start on a cache line.
 template <class T>
 class Buffer {
 public:
@@ -30,7 +42,7 @@ public:
         if (size > capacity_) {
             items_.reset();
             capacity_ = 0;
-            items_ = std::make_unique_for_overwrite<T[]>(size);
+            items_.reset(new (std::align_val_t{cache_line}) T[size]);
             capacity_ = size;
             prefer_huge_pages(items_.get(), size * sizeof(T));
         }
@@ -40,7 +52,14 @@ public:
     [[nodiscard]] T* data() const { return items_.get(); }
 
 private:
-    std::unique_ptr<T[]> items_;
+    static_assert(std::is_trivially_destructible_v<T>);
+    struct Free {
+        void operator()(T* items) const {
+            ::operator delete[](items, std::align_val_t{cache_line});
+        }
+    };
+
+    std::unique_ptr<T, Free> items_;
     std::size_t capacity_ = 0;
 };
 

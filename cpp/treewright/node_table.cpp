@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "treewright/buffer.hpp"
 #include "treewright/require.hpp"
 
 namespace treewright {
@@ -13,9 +14,12 @@ namespace {
 
 template <class Item>
 std::vector<std::size_t> offsets(const std::vector<Item>& items, Index Item::* length) {
-    std::vector<std::size_t> first(items.size() + 1);
-    for (std::size_t i = 0; i < items.size(); ++i) {
-        first[i + 1] = first[i] + items[i].*length;
+    std::vector<std::size_t> first;
+    reserve_huge(first, items.size() + 1);
+    std::size_t next = 0;
+    first.push_back(next);
+    for (const Item& item : items) {
+        first.push_back(next += item.*length);
     }
     return first;
 }
@@ -27,12 +31,11 @@ std::size_t TreeShape::n_value_columns() const {
                         : n_outputs;
 }
 
-NodeTable::NodeTable(TreeShape shape, TreeArrays arrays)
-    : shape_(std::move(shape)),
-      arrays_(std::move(arrays)),
-      first_test_(offsets(arrays_.nodes, &Node::n_tests)),
-      first_level_(offsets(arrays_.tests, &Test::n_levels)),
-      first_value_(offsets(arrays_.nodes, &Node::n_values)) {
+NodeTable::NodeTable(TreeShape shape, TreeArrays arrays, Team team)
+    : shape_(std::move(shape)), arrays_(std::move(arrays)) {
+    team.each_of([&] { first_test_ = offsets(arrays_.nodes, &Node::n_tests); },
+                 [&] { first_value_ = offsets(arrays_.nodes, &Node::n_values); },
+                 [&] { first_level_ = offsets(arrays_.tests, &Test::n_levels); });
     require(!arrays_.nodes.empty() && arrays_.nodes.size() < std::numeric_limits<Index>::max(),
             "The tree is damaged: it has no nodes or too many.");
     require(shape_.n_outputs > 0 &&

@@ -12,6 +12,8 @@
 #include <span>
 #include <vector>
 
+#include "treewright/parallel.hpp"
+
 namespace treewright {
 
 using Index = std::uint32_t;
@@ -129,7 +131,7 @@ public:
 
 protected:
     // Throws std::invalid_argument unless every run and index is in range.
-    NodeTable(TreeShape shape, TreeArrays arrays);
+    NodeTable(TreeShape shape, TreeArrays arrays, Team team = {});
 
     // Throws std::invalid_argument unless the node's values and tests suit the shape.
     void check_runs(Index id, std::size_t n_columns, Index n_branches) const;

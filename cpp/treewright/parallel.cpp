@@ -1,6 +1,7 @@
 #include "treewright/parallel.hpp"
 
 #include <atomic>
+#include <chrono>
 #include <exception>
 #include <memory>
 #include <thread>
@@ -11,6 +12,28 @@
 #endif
 
 namespace treewright {
+
+namespace {
+
+// Most waits are shorter than waking a sleeper takes.
+void await_change(const std::atomic<int>& value, int old) {
+    constexpr int patience = 2000;
+    for (int turn = 0; turn < patience && value == old; ++turn) {
+        std::this_thread::yield();
+    }
+    value.wait(old);
+}
+
+using Clock = std::chrono::steady_clock;
+
+Clock::duration& shared_time() {
+    thread_local Clock::duration time{};
+    return time;
+}
+
+}  // namespace
+
+double shared_seconds() { return std::chrono::duration<double>(shared_time()).count(); }
 
 std::size_t default_threads() {
 #ifdef _OPENMP
@@ -59,15 +82,6 @@ public:
 private:
     static constexpr int dismissed = -1;
 
-    // Most waits are shorter than waking a sleeper takes.
-    static void await_change(const std::atomic<int>& value, int old) {
-        constexpr int patience = 2000;
-        for (int turn = 0; turn < patience && value == old; ++turn) {
-            std::this_thread::yield();
-        }
-        value.wait(old);
-    }
-
     bool take_one(std::size_t worker) {
         int left = untaken_;
         while (left > 0 && !untaken_.compare_exchange_weak(left, left - 1)) {
@@ -99,7 +113,55 @@ private:
 };
 
 void Team::in_parallel(std::size_t n_jobs, const Dispatcher::Job& job) const {
+    const Clock::time_point start = Clock::now();
     dispatcher_->run(n_jobs, job);
+    shared_time() += Clock::now() - start;
+}
+
+void Backlog::add(Job job) {
+    const std::scoped_lock lock(mutex_);
+    jobs_.push_back(std::move(job));
+    --n_wanted_;
+    ++n_changes_;
+    n_changes_.notify_one();
+}
+
+void Backlog::run(Team team) {
+    team.for_each(team.size(), [&](std::size_t /*index*/, std::size_t worker) { serve(worker); });
+}
+
+void Backlog::serve(std::size_t worker) {
+    std::unique_lock lock(mutex_);
+    ++n_wanted_;
+    while (!failed_ && (!jobs_.empty() || n_running_ > 0)) {
+        if (jobs_.empty()) {
+            const int seen = n_changes_;
+            lock.unlock();
+            await_change(n_changes_, seen);
+            lock.lock();
+            continue;
+        }
+        const Job job = std::move(jobs_.back());
+        jobs_.pop_back();
+        ++n_running_;
+        lock.unlock();
+        std::exception_ptr failure;
+        try {
+            job(worker);
+        } catch (...) {
+            failure = std::current_exception();
+        }
+        lock.lock();
+        ++n_wanted_;
+        failed_ |= failure != nullptr;
+        if (--n_running_ == 0 || failure) {
+            ++n_changes_;
+            n_changes_.notify_all();
+        }
+        if (failure) {
+            std::rethrow_exception(failure);
+        }
+    }
 }
 
 namespace {

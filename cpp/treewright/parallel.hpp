@@ -2,8 +2,11 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <functional>
+#include <mutex>
+#include <vector>
 
 namespace treewright {
 
@@ -54,6 +57,31 @@ public:
                    job);
     }
 
+    // Whether this many equal jobs leave no thread idle for long.
+    [[nodiscard]] bool is_kept_busy_by(std::size_t n_jobs) const {
+        return n_jobs % size_ == 0 || n_jobs >= 4 * size_;
+    }
+
+    // How many of some long jobs to give to one thread each. All the threads then share each of the
+    // others, which is about half as much work again, but needs no memory for each thread.
+    [[nodiscard]] std::size_t n_taken_whole(std::size_t n_jobs, std::size_t length) const {
+        constexpr std::size_t huge = std::size_t{1} << 20;
+        if (length > huge && size_ > 4 && n_jobs < 4 * size_) {
+            return 0;
+        }
+        const std::size_t n_over = n_jobs % size_;
+        return !is_kept_busy_by(n_jobs) && 3 * n_over < 2 * size_ ? n_jobs - n_over : n_jobs;
+    }
+
+    // Calls each of the jobs once.
+    template <class... Jobs>
+    void each_of(const Jobs&... jobs) const {
+        for_each(sizeof...(jobs), [&](std::size_t index, std::size_t /*worker*/) {
+            std::size_t at = 0;
+            ((at++ == index ? jobs() : void()), ...);
+        });
+    }
+
     static std::size_t n_ranges(std::size_t n_items, std::size_t length) {
         return n_items <= length ? 1 : ((n_items - 1) / std::max<std::size_t>(length, 1)) + 1;
     }
@@ -65,6 +93,33 @@ private:
     std::size_t size_ = 1;
     Dispatcher* dispatcher_ = nullptr;
 };
+
+// Jobs that may add more jobs, so that a thread can part with work when another has run out.
+class Backlog {
+public:
+    using Job = std::function<void(std::size_t worker)>;
+
+    void add(Job job);  // the last added is the first taken
+    [[nodiscard]] bool has_idle_thread() const {
+        return n_wanted_.load(std::memory_order_relaxed) > 0;
+    }
+
+    // Returns when no job is left. An exception drops those not started, and is thrown again here.
+    void run(Team team);
+
+private:
+    void serve(std::size_t worker);
+
+    std::mutex mutex_;
+    std::vector<Job> jobs_;
+    std::size_t n_running_ = 0;
+    bool failed_ = false;
+    std::atomic<int> n_wanted_ = 0;  // idle threads, less jobs
+    std::atomic<int> n_changes_ = 0;
+};
+
+// How long this thread has spent in loops that it shared with others. The rest of a call is serial.
+double shared_seconds();
 
 // Calls work(team) on this thread. Only this thread may run the team's loops, one at a time.
 void with_team(std::size_t n_threads, const std::function<void(Team)>& work);

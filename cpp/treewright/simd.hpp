@@ -4,14 +4,33 @@
 // for bit. That needs -ffp-contract=off, and no sums across elements in the loops.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 namespace treewright {
 
 enum class Isa : std::uint8_t { portable, avx2, avx512 };
 
-// Two doubles in one register, for the few loops that compilers do not vectorise by themselves.
-using Pair [[gnu::vector_size(2 * sizeof(double))]] = double;
+// Numbers in one register, for the few loops that compilers do not vectorise by themselves. Pass
+// them by reference, and select on one comparison at a time: GCC takes combined ones apart.
+template <class Number, std::size_t size>
+struct VectorOf {
+    using Type [[gnu::vector_size(size * sizeof(Number))]] = Number;
+};
+template <std::size_t size>
+using Doubles = typename VectorOf<double, size>::Type;
+using Pair = Doubles<2>;
+
+template <class Vector, class Number>
+[[gnu::always_inline]] inline void load(Vector& vector, const Number* first) {
+    std::memcpy(&vector, first, sizeof vector);
+}
+
+template <class Vector, class Number>
+[[gnu::always_inline]] inline void store(const Vector& vector, Number* first) {
+    std::memcpy(first, &vector, sizeof vector);
+}
 
 #if defined(__x86_64__) && defined(__GNUC__)
 
@@ -34,14 +53,15 @@ template <auto loop, class... Arguments>
     return loop(arguments...);
 }
 
-// The build of `loop` for `isa`, as a function pointer.
-template <auto loop>
+// The build of `loop` for `isa`, as a function pointer. A loop on Doubles names its versions for
+// 2, 4 and 8 of them.
+template <auto loop, auto loop_of_4 = loop, auto loop_of_8 = loop>
 decltype(loop) build_for(Isa isa) {
     return [isa]<class Result, class... Arguments>(Result (*portable)(Arguments...)) {
         if (isa == Isa::avx512) {
-            return &with_avx512<loop, Arguments...>;
+            return &with_avx512<loop_of_8, Arguments...>;
         }
-        return isa == Isa::avx2 ? &with_avx2<loop, Arguments...> : portable;
+        return isa == Isa::avx2 ? &with_avx2<loop_of_4, Arguments...> : portable;
     }(loop);
 }
 
@@ -49,7 +69,7 @@ decltype(loop) build_for(Isa isa) {
 
 inline Isa best_isa() { return Isa::portable; }
 
-template <auto loop>
+template <auto loop, auto = loop, auto = loop>
 decltype(loop) build_for(Isa /*isa*/) {
     return loop;
 }

@@ -4,38 +4,56 @@
 #include <cmath>
 #include <utility>
 
+#include "treewright/buffer.hpp"
 #include "treewright/require.hpp"
 
 namespace treewright {
 
-Tree::Tree(TreeShape shape, TreeArrays arrays, bool blends)
-    : NodeTable(std::move(shape), std::move(arrays)), blends_(blends) {
-    struct Unfinished {
-        Index id;
-        Index children_left;
-    };
-    std::vector<Unfinished> path;
+Tree::Tree(TreeShape shape, TreeArrays arrays, bool blends, Team team)
+    : NodeTable(std::move(shape), std::move(arrays), team), blends_(blends) {
+    constexpr std::size_t length = 16384;
     const std::size_t n_columns = this->shape().n_value_columns();
+    team.for_each(1 + Team::n_ranges(size(), length), [&](std::size_t job, std::size_t /*worker*/) {
+        if (job == 0) {
+            link_nodes();
+            return;
+        }
+        const std::size_t end = std::min<std::size_t>(job * length, size());
+        for (auto id = static_cast<Index>((job - 1) * length); id < end; ++id) {
+            check_node(id, n_columns);
+        }
+    });
+}
+
+// From the last node back, the subtrees that are waiting for their parent form a stack.
+void Tree::link_nodes() {
+    reserve_huge(subtree_end_, size());
+    reserve_huge(parent_, size());
     subtree_end_.resize(size());
     parent_.resize(size());
-    for (Index id = 0; id < size(); ++id) {
-        require(id == 0 || !path.empty(),
-                "The tree is damaged: it has nodes that hang from nothing.");
-        check_node(id, n_columns);
-        parent_[id] = path.empty() ? 0 : path.back().id;
-        depth_ = std::max(depth_, static_cast<Index>(path.size()));
-        if (!is_leaf(id)) {
-            path.push_back({id, node(id).n_branches});
-            continue;
+    struct Subtree {
+        Index root;
+        Index depth;
+    };
+    std::vector<Subtree> waiting;
+    for (Index id = size(); id-- > 0;) {
+        require(node(id).n_branches <= waiting.size(),
+                "The tree is damaged: a split lacks a child.");
+        Index end = id + 1;
+        Index depth = 0;
+        for (Index branch = 0; branch < node(id).n_branches; ++branch) {
+            const Subtree child = waiting.back();
+            waiting.pop_back();
+            parent_[child.root] = id;
+            end = subtree_end_[child.root];
+            depth = std::max(depth, child.depth + 1);
         }
-        ++n_leaves_;
-        subtree_end_[id] = id + 1;
-        while (!path.empty() && --path.back().children_left == 0) {
-            subtree_end_[path.back().id] = id + 1;
-            path.pop_back();
-        }
+        subtree_end_[id] = end;
+        n_leaves_ += depth == 0 ? 1 : 0;
+        waiting.push_back({id, depth});
     }
-    require(path.empty(), "The tree is damaged: a split lacks a child.");
+    require(waiting.size() == 1, "The tree is damaged: it has nodes that hang from nothing.");
+    depth_ = waiting[0].depth;
 }
 
 void Tree::check_node(Index id, std::size_t n_columns) const {

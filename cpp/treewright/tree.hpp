@@ -12,7 +12,7 @@ namespace treewright {
 class Tree : public NodeTable {
 public:
     // Throws std::invalid_argument unless the arrays describe exactly one tree of this shape.
-    Tree(TreeShape shape, TreeArrays arrays, bool blends = false);
+    Tree(TreeShape shape, TreeArrays arrays, bool blends = false, Team team = {});
 
     // Whether a row that a split cannot place takes every branch, in proportion to the children's
     // weights. Its one path, where that is asked for, is then through `missing_branch`.
@@ -39,6 +39,7 @@ public:
     }
 
 private:
+    void link_nodes();
     void check_node(Index id, std::size_t n_columns) const;
 
     bool blends_;

@@ -123,6 +123,7 @@ class Risk:
 
 class Tuning:
     histogram_budget: float
+    table_rows: int
     cells_per_thread: int
     isa: Isa
 
@@ -147,6 +148,7 @@ def default_threads() -> int: ...
 def distinct(
     items: NDArray[Any], most: int
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]] | None: ...
+def shared_seconds() -> float: ...
 def grow(
     table: Table, targets: Targets, options: GrowOptions
 ) -> tuple[Tree, NDArray[np.float64]]: ...

@@ -7,22 +7,26 @@ import pytest
 
 from treewright import _core
 
-# The numbers that a histogram may hold for each cell of its node.
-STRATEGIES = {"lists": 0, "histograms": 1e9, "histograms, then lists": 3, "automatic": None}
+STRATEGIES = {
+    "lists": {"histogram_budget": 0, "table_rows": 0},
+    "histograms": {"histogram_budget": 1e9},
+    "histograms, then lists": {"histogram_budget": 3, "table_rows": 0},
+    "rank tables": {"histogram_budget": 0.5, "table_rows": 32},
+    "automatic": {},
+}
 
 
 @contextmanager
-def engine(strategy="automatic", portable=False):
+def engine(strategy="automatic", isa="avx512"):
     """Also shares out even the smallest job among the threads."""
     make_options = _core.GrowOptions
 
     def tuned_options():
         options = make_options()
         options.tuning.cells_per_thread = 1
-        if STRATEGIES[strategy] is not None:
-            options.tuning.histogram_budget = STRATEGIES[strategy]
-        if portable:
-            options.tuning.isa = _core.Isa.portable
+        options.tuning.isa = getattr(_core.Isa, isa)  # or the best that this processor has
+        for name, value in STRATEGIES[strategy].items():
+            setattr(options.tuning, name, value)
         return options
 
     with pytest.MonkeyPatch.context() as patch:

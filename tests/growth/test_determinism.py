@@ -38,7 +38,7 @@ def test_threads_instructions_and_strategy_give_the_same_bits(criterion, seed, m
     expected = grow(1)
     assert grow(2) == expected
     assert grow(8) == expected
-    assert grow(1, portable=True) == expected
+    assert grow(1, isa="portable") == grow(1, isa="avx2") == expected
     for strategy in STRATEGIES:
         assert grow(2, strategy=strategy) == expected
 

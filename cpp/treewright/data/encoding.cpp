@@ -2,126 +2,132 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
+#include <mutex>
 #include <numeric>
 #include <utility>
 
+#include "treewright/data/coding.hpp"
 #include "treewright/data/column_reader.hpp"
-#include "treewright/data/sorter.hpp"
+#include "treewright/data/reading.hpp"
+#include "treewright/data/team_sorter.hpp"
+#include "treewright/simd.hpp"
 
 namespace treewright {
 namespace {
 
-// Reads several features a block of rows at a time, so that a row-major table is fetched once and
-// not once for each feature. take(k, begin, values) returns false to see no more of features[k].
-template <class Take>
-void read_in_blocks(const Table& table, std::span<const Index> rows,
-                    std::span<const Index> features, const Take& take) {
-    constexpr std::size_t block_rows = 64;
-    std::array<double, block_rows> values{};
-    std::vector<std::size_t> wanted(features.size());
-    std::iota(wanted.begin(), wanted.end(), 0);
-    for (std::size_t begin = 0; begin < rows.size() && !wanted.empty(); begin += block_rows) {
-        const auto block = rows.subspan(begin, std::min(block_rows, rows.size() - begin));
-        std::erase_if(wanted, [&](std::size_t k) {
-            table.gather(features[k], block, values.data());
-            return !take(k, begin, std::span<const double>(values.data(), block.size()));
-        });
+// What reading a share of a column has shown.
+struct Seen {
+    Range range;  // only until a fraction turns up: sorting finds the ends for less
+    std::size_t n_zeros = 0;
+};
+
+std::size_t count_zeros(std::span<const double> values) {
+    std::size_t count = 0;
+    for (const double value : values) {
+        count += value == 0 ? 1 : 0;
     }
+    return count;
 }
 
-// Calls job(features of the group, worker) for equal groups that each fit in a tile.
-template <class Job>
-void for_groups(std::span<const Index> features, Team team, const Job& job) {
-    const std::size_t rounds = Team::n_ranges(features.size(), team.size() * Tile::max_features);
-    const std::size_t n_groups = std::min(features.size(), rounds * team.size());
-    team.for_each(n_groups, [&](std::size_t group, std::size_t worker) {
-        const std::size_t begin = features.size() * group / n_groups;
-        const std::size_t end = features.size() * (group + 1) / n_groups;
-        job(features.subspan(begin, end - begin), worker);
+// Fills the lists with the bits of their values, and tells which are mostly zeros.
+std::vector<char> read_lists(const Table& table, std::span<const Index> features, Team team,
+                             Encoding& encoding) {
+    const Patches patches(features, encoding.rows, team);
+    std::vector<Seen> seen(features.size() * patches.n_shares());
+    const auto zeros_in = build_for<count_zeros>(best_isa());
+    patches.for_each(team, [&](std::size_t group, std::size_t share) {
+        const std::size_t first = patches.first_feature(group);
+        std::array<Seen, Patches::max_width> own{};
+        read_in_blocks(table, patches.rows(share), patches.features(group),
+                       [&](std::size_t k, std::size_t begin, auto values) {
+                           if (own[k].range.integral) {
+                               own[k].range.include(values);
+                           }
+                           own[k].n_zeros += zeros_in(values);
+                           copy_bits(values, encoding.lists[first + k].entries +
+                                                 patches.first_row(share) + begin);
+                           return true;
+                       });
+        for (std::size_t k = 0; k < patches.features(group).size(); ++k) {
+            seen[((first + k) * patches.n_shares()) + share] = own[k];
+        }
     });
+    std::vector<char> is_mostly_zero(features.size());
+    for (std::size_t k = 0; k < features.size(); ++k) {
+        std::size_t n_zeros = 0;
+        for (const Seen& part :
+             std::span(seen).subspan(k * patches.n_shares(), patches.n_shares())) {
+            encoding.ranges[features[k]].integral &= part.range.integral;
+            n_zeros += part.n_zeros;
+        }
+        is_mostly_zero[k] = static_cast<char>(2 * n_zeros > encoding.rows.size());
+    }
+    return is_mostly_zero;
 }
 
-// Moves the codes of the features in `kept` together, from `width` a row to kept.size() a row.
-void narrow_rows(Code* codes, std::span<const Index> rows, std::size_t width,
-                 const std::vector<std::size_t>& kept) {
-    for (const Index row : rows) {
-        for (std::size_t k = 0; k < kept.size(); ++k) {
-            codes[(row * kept.size()) + k] = codes[(row * width) + kept[k]];
+Ranking rank_without_zeros(List& list, Sorter& sorter) {
+    const Buffer<Index> positions(list.size);
+    Index n_kept = 0;
+    for (Index position = 0; position < list.size; ++position) {
+        const Entry bits = list.entries[position];
+        list.entries[n_kept] = bits;
+        positions.data()[n_kept] = position;
+        n_kept += bits << 1 != 0 ? 1 : 0;
+    }
+    list.size = n_kept;
+    return sorter.rank(list.span(), positions.data(), true);
+}
+
+void include_ends(const Table& table, const List& list, Encoding& encoding) {
+    Range& range = encoding.ranges[list.feature];
+    if (const auto present = Ordered(list.span(), false, {}).present(); !present.empty()) {
+        for (const Entry end : {present.front(), present.back()}) {
+            range.include(std::array{table.at(encoding.rows[item_of(end)], list.feature)});
         }
+    }
+    if (list.size < encoding.rows.size()) {
+        range.include(std::array{0.0});
     }
 }
 
-// Codes the features of `group` that have few values, and marks the others in `needs_list`.
-Tile code_group(const Table& table, std::span<const Index> group, std::size_t max_codes,
-                Encoding& encoding, std::vector<char>& needs_list) {
-    const std::span<const Index> rows = encoding.rows;
-    const std::size_t width = group.size();
-    Tile tile;
-    tile.codes = std::make_shared<Buffer<Code>>(table.n_rows() * width);
-    std::vector<Dictionary> dictionaries(width, Dictionary(max_codes));
-    read_in_blocks(table, rows, group, [&](std::size_t k, std::size_t begin, auto values) {
-        const bool fits =
-            dictionaries[k].encode(values, &rows[begin], tile.codes->data() + k, width);
-        needs_list[group[k]] = fits ? 0 : 1;
-        return fits;
-    });
-
-    Sorter sorter;
-    std::vector<std::size_t> kept;
-    for (std::size_t k = 0; k < width; ++k) {
-        if (needs_list[group[k]] != 0) {
-            continue;
-        }
-        const std::vector<double>& values = dictionaries[k].values();
-        encoding.ranges[group[k]].include(values);
-        if (values.size() > 1) {
-            std::vector<Entry> order(values.size());
-            copy_bits(values, order.data());
-            encoding.rankings[group[k]] = sorter.rank(order, nullptr, false);
-            tile.features.push_back({group[k], tile.n_bins, values, std::move(order)});
-            tile.n_bins += static_cast<Index>(values.size());
-            kept.push_back(k);
-        }
-    }
-    if (!kept.empty() && kept.size() < width) {
-        narrow_rows(tile.codes->data(), rows, width, kept);
-    }
-    return tile;
-}
-
-void encode_dense(const Table& table, std::size_t max_codes, Team team, Encoding& encoding) {
-    std::vector<Index> features(table.n_features());
-    std::iota(features.begin(), features.end(), 0);
-    if (max_codes > 0) {
-        std::vector<char> needs_list(features.size());
-        encoding.tiles.resize(features.size());
-        for_groups(features, team, [&](std::span<const Index> group, std::size_t /*worker*/) {
-            encoding.tiles[group[0]] = code_group(table, group, max_codes, encoding, needs_list);
-        });
-        std::erase_if(encoding.tiles, [](const Tile& tile) { return tile.features.empty(); });
-        std::erase_if(features, [&](Index feature) { return needs_list[feature] == 0; });
-    }
-
+void encode_dense(const Table& table, const EncodeOptions& options, Team team, Encoding& encoding) {
+    const std::vector<Index> features = code_features(table, options.max_codes, team, encoding);
     const std::size_t n_rows = encoding.rows.size();
     encoding.list_storage.hold(features.size() * n_rows);
     for (const Index feature : features) {
         encoding.lists.push_back({encoding.list_storage.data() + (encoding.lists.size() * n_rows),
                                   static_cast<Index>(n_rows), feature});
     }
-    std::vector<Sorter> sorters(team.size());
-    for_groups(features, team, [&](std::span<const Index> group, std::size_t worker) {
-        const List* lists = &encoding.lists[static_cast<std::size_t>(&group[0] - features.data())];
-        read_in_blocks(table, encoding.rows, group,
-                       [&](std::size_t k, std::size_t begin, auto values) {
-                           encoding.ranges[group[k]].include(values);
-                           copy_bits(values, lists[k].entries + begin);
-                           return true;
-                       });
-        for (const List& list : std::span(lists, group.size())) {
-            encoding.rankings[list.feature] = sorters[worker].rank(list.span(), nullptr, false);
+    std::vector<char> omits_zeros = read_lists(table, features, team, encoding);
+    for (const Index category : options.categories) {
+        if (const auto at = std::ranges::lower_bound(features, category);
+            at != features.end() && *at == category) {
+            omits_zeros[at - features.begin()] = 0;
+        }
+    }
+
+    std::size_t n_whole = features.size();
+    if (n_rows > TeamSorter::long_column) {
+        n_whole = 0;
+    } else if (n_rows >= team.size() * options.cells_per_thread) {
+        n_whole = team.n_taken_whole(features.size(), n_rows);
+    }
+    const auto is_whole = [&](std::size_t k) { return k < n_whole || omits_zeros[k] != 0; };
+    TeamSorter sorters(team);
+    team.for_each(features.size(), [&](std::size_t k, std::size_t worker) {
+        if (List& list = encoding.lists[k]; is_whole(k)) {
+            encoding.rankings[list.feature] =
+                omits_zeros[k] != 0 ? rank_without_zeros(list, sorters[worker])
+                                    : sorters[worker].rank(list.span(), nullptr, false);
+            include_ends(table, list, encoding);
         }
     });
+    for (std::size_t k = 0; k < features.size(); ++k) {
+        if (const List& list = encoding.lists[k]; !is_whole(k)) {
+            encoding.rankings[list.feature] = sorters.rank(list.span());
+            include_ends(table, list, encoding);
+        }
+    }
 }
 
 // Calls job(feature, its values, worker) for some columns of a sparse table.
@@ -158,7 +164,8 @@ void encode_sparse(const Table& table, Team team, Encoding& encoding) {
 
 }  // namespace
 
-Encoding encode(const Table& table, std::vector<Index> rows, std::size_t max_codes, Team team) {
+Encoding encode(const Table& table, std::vector<Index> rows, const EncodeOptions& options,
+                Team team) {
     Encoding encoding;
     encoding.rows = std::move(rows);
     encoding.rankings.resize(table.n_features());
@@ -166,7 +173,7 @@ Encoding encode(const Table& table, std::vector<Index> rows, std::size_t max_cod
     if (table.sparse() != nullptr) {
         encode_sparse(table, team, encoding);
     } else {
-        encode_dense(table, max_codes, team, encoding);
+        encode_dense(table, options, team, encoding);
     }
     drop_constant(encoding.lists, static_cast<Index>(encoding.rows.size()));
     return encoding;
@@ -182,11 +189,20 @@ std::vector<Range> measure_ranges(const Table& table, std::span<const Index> row
                     });
         return ranges;
     }
-    for_groups(wanted, team, [&](std::span<const Index> group, std::size_t /*worker*/) {
-        read_in_blocks(table, rows, group, [&](std::size_t k, std::size_t /*begin*/, auto values) {
-            ranges[group[k]].include(values);
-            return true;
-        });
+    const Patches patches(wanted, rows, team);
+    std::mutex merging;
+    patches.for_each(team, [&](std::size_t group, std::size_t share) {
+        const auto features = patches.features(group);
+        std::array<Range, Patches::max_width> own{};
+        read_in_blocks(table, patches.rows(share), features,
+                       [&](std::size_t k, std::size_t /*begin*/, auto values) {
+                           own[k].include(values);
+                           return true;
+                       });
+        const std::scoped_lock lock(merging);
+        for (std::size_t k = 0; k < features.size(); ++k) {
+            ranges[features[k]].include(own[k]);
+        }
     });
     return ranges;
 }

@@ -20,19 +20,26 @@ inline void drop_constant(std::vector<List>& lists, Index n_rows) {
 
 struct CodedFeature {
     Index feature;
-    Index first_bin;             // within its tile
-    std::vector<double> values;  // of each code
-    std::vector<Entry> order;    // of the codes in use; items are codes
+    std::vector<Entry> order;  // of the bins in use
 };
 
-// The codes of a few features, row by row, so that one cache line serves them all.
+// The codes of a few features, row by row, so that one cache line serves them all. A code is the
+// bin of a value, and a feature's bins ascend with its values.
+//
+// The first bins form a grid, whose cuts are summed for all its features at once: step s of
+// features[k] is bin s * max_features + k. The features with too many values for it follow.
 struct Tile {
     static constexpr std::size_t max_features = 16;
+    static constexpr std::size_t max_codes = 4096;  // so that every bin has a Code
+    static constexpr std::size_t grid_speedup = 5;  // over searching a bin of a feature alone
 
     std::vector<CodedFeature> features;
-    Index n_bins = 0;
+    std::size_t n_grid_bins = 0;
+    std::vector<double> values;  // of each bin
+    std::vector<Index> ranks;    // of each bin in use
     std::shared_ptr<Buffer<Code>> codes;
 
+    [[nodiscard]] std::size_t n_bins() const { return values.size(); }
     [[nodiscard]] const Code* row(Index index) const {
         return codes->data() + (index * features.size());
     }
@@ -47,8 +54,15 @@ struct Encoding {
     std::vector<Tile> tiles;
 };
 
-// Features of a dense table with at most `max_codes` values get codes. Constant ones are dropped.
-Encoding encode(const Table& table, std::vector<Index> rows, std::size_t max_codes, Team team);
+struct EncodeOptions {
+    std::size_t max_codes = 0;          // a feature of a dense table with no more values gets codes
+    std::span<const Index> categories;  // whose lists may not leave zeros out
+    std::size_t cells_per_thread = 0;
+};
+
+// Constant features are dropped.
+Encoding encode(const Table& table, std::vector<Index> rows, const EncodeOptions& options,
+                Team team);
 
 // What encode() would give for `rows`, without sorting again. They ascend, may repeat, and are
 // all among the rows of `whole`. The ranges stay those of `whole`.

@@ -73,6 +73,18 @@ struct Ordered {
     Ranking ranking;
 };
 
+// Copies the items that are wanted to `out`, which may be where they are, and returns how many. No
+// branch depends on them, but `out` needs room for all.
+template <class Items, class Item, class Wanted>
+std::size_t keep_if(const Items& items, Item* out, const Wanted& is_wanted) {
+    std::size_t n_kept = 0;
+    for (const Item item : items) {
+        out[n_kept] = item;
+        n_kept += is_wanted(item) ? 1 : 0;
+    }
+    return n_kept;
+}
+
 // Calls action(begin, size) for each run of entries that share a rank.
 template <class Action>
 void for_each_run(std::span<const Entry> entries, const Action& action) {  // NOLINT(*-no-recursion)

@@ -1,8 +1,8 @@
 // What exports need to know about a feature's training values.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
-
 #include <limits>
 #include <span>
 
@@ -21,6 +21,10 @@ struct Range {
     bool integral = true;
 
     void include(std::span<const double> values);  // ignores NaN
+    void include(const Range& other) {
+        *this = {std::min(minimum, other.minimum), std::max(maximum, other.maximum),
+                 integral && other.integral};
+    }
     [[nodiscard]] bool empty() const { return minimum > maximum; }
 };
 

@@ -69,16 +69,19 @@ void restrict_lists(const Encoding& whole, Team team, Encoding& part) {
 }
 
 void restrict_tile(Tile& tile, Encoding& part) {
-    std::vector<char> used(tile.n_bins);
+    std::vector<char> is_used(tile.n_bins());
     for (std::size_t k = 0; k < tile.features.size(); ++k) {
         CodedFeature& coded = tile.features[k];
-        char* is_used = &used[coded.first_bin];
+
         std::size_t n_unseen = coded.order.size();
         for (std::size_t i = 0; i < part.rows.size() && n_unseen > 0; ++i) {
             n_unseen -= std::exchange(is_used[tile.row(part.rows[i])[k]], 1) == 0 ? 1 : 0;
         }
         std::erase_if(coded.order, [&](Entry entry) { return is_used[item_of(entry)] == 0; });
         part.rankings[coded.feature] = rank_again(coded.order, false, {});
+        for (const Entry bin : coded.order) {
+            tile.ranks[item_of(bin)] = rank_of(bin);
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <deque>
-#include <optional>
+#include <mutex>
 #include <queue>
 #include <utility>
 
@@ -13,57 +13,62 @@ namespace treewright {
 namespace {
 
 using Owned = Splitter::Owned;
+using Place = std::list<Piece>::iterator;
 
-// Either one split, whose children are pieces too, or a whole subtree.
-struct Piece {
-    Owned open;  // until its arrays are written
-    TreeArrays arrays;
-    std::size_t left = 0;  // the right child is the next piece; 0 for a subtree
+// A node that is yet to be written, and where it goes.
+struct Waiting {
+    Owned node;
+    Place place;
 };
+
+std::size_t most_leaves(const Problem& problem) {
+    const GrowOptions& options = problem.options();
+    return std::min({problem.encoding().rows.size() / options.min_samples_leaf,
+                     std::size_t{1} << std::min(options.max_depth, Index{31}),
+                     std::size_t{options.max_leaf_nodes}});
+}
 
 class Builder {
 public:
     Builder(const Problem& problem, Team team)
-        : problem_(&problem), team_(team), splitter_(problem, team) {
-        pieces_.emplace_back().open = splitter_.root();
+        : problem_(&problem),
+          team_(team),
+          splitter_(problem, team),
+          pieces_(team.size(), most_leaves(problem)) {
+        add(splitter_.root(), pieces_.in_preorder.end());
     }
 
     // The whole team works on each large node in turn. Then each thread takes whole subtrees.
     void grow_all() {
-        constexpr std::size_t subtrees_per_thread = 4;
-        const std::size_t large = team_.size() == 1 ? std::numeric_limits<std::size_t>::max()
-                                                    : splitter_.n_cells(*pieces_[0].open) /
-                                                          (subtrees_per_thread * team_.size());
-        std::vector<std::pair<std::size_t, std::size_t>> subtrees;  // cells, piece
-        for (std::size_t id = 0; id < pieces_.size(); ++id) {
-            OpenNode& node = *pieces_[id].open;
+        const std::size_t large = splitter_.n_cells(*waiting_[0].node) / (2 * team_.size());
+        std::vector<std::pair<std::size_t, Waiting*>> subtrees;  // with their cells
+        for (std::size_t id = 0; id < waiting_.size(); ++id) {
+            OpenNode& node = *waiting_[id].node;
             const std::size_t cells = splitter_.n_cells(node);
-            if (node.splittable && cells <= large) {
-                subtrees.emplace_back(cells, id);
+            if (node.splittable && (cells <= large || !splitter_.shares_work(node))) {
+                subtrees.emplace_back(cells, &waiting_[id]);
             } else if (splitter_.find_split(node)) {
                 divide(id);
             } else {
                 close(id);
             }
         }
-        std::ranges::sort(subtrees, std::greater{});
-        std::vector<std::unique_ptr<Splitter>> splitters(team_.size());
-        team_.for_each(subtrees.size(), [&](std::size_t index, std::size_t worker) {
-            if (!splitters[worker]) {
-                splitters[worker] = std::make_unique<Splitter>(*problem_, Team());
-            }
-            Piece& piece = pieces_[subtrees[index].second];
-            piece.arrays = grow_subtree(*splitters[worker], std::move(piece.open));
-        });
+        std::ranges::sort(subtrees);
+        for (const auto& [cells, subtree] : subtrees) {
+            post(*subtree);
+        }
+        splitter_.leave_team();
+        splitters_.resize(team_.size());
+        backlog_.run(team_);
     }
 
     // Makes the split with the most gain anywhere, and among equals the earliest made node's.
     void grow_best_first(std::size_t max_leaves) {
-        std::priority_queue<std::pair<std::uint64_t, std::size_t>> frontier;  // gain, ~piece
+        std::priority_queue<std::pair<std::uint64_t, std::size_t>> frontier;  // gain, ~id
         std::size_t n_searched = 0;
         for (std::size_t n_leaves = 1; n_leaves < max_leaves; ++n_leaves) {
-            for (; n_searched < pieces_.size(); ++n_searched) {
-                OpenNode& node = *pieces_[n_searched].open;
+            for (; n_searched < waiting_.size(); ++n_searched) {
+                OpenNode& node = *waiting_[n_searched].node;
                 if (splitter_.find_split(node)) {
                     frontier.emplace(without_rounding_noise(node.split.gain), ~n_searched);
                 } else {
@@ -76,53 +81,15 @@ public:
             divide(~frontier.top().second);
             frontier.pop();
         }
-        for (std::size_t id = 0; id < pieces_.size(); ++id) {
-            if (pieces_[id].open) {
-                pieces_[id].open->split.tests.clear();
+        for (std::size_t id = 0; id < waiting_.size(); ++id) {
+            if (waiting_[id].node) {
+                waiting_[id].node->split.tests.clear();
                 close(id);
             }
         }
     }
 
-    // The pieces, one after another in preorder.
-    TreeArrays join() {
-        if (pieces_.size() == 1) {
-            return pieces_[0].arrays;  // a copy, without the room to spare
-        }
-        std::vector<TreeArrays*> order;
-        for (std::vector<std::size_t> pending{0}; !pending.empty();) {
-            Piece& piece = pieces_[pending.back()];
-            pending.pop_back();
-            order.push_back(&piece.arrays);
-            if (piece.left != 0) {
-                pending.insert(pending.end(), {piece.left + 1, piece.left});
-            }
-        }
-        TreeArrays whole;
-        const auto concatenate = [&]<class T>(std::vector<T> TreeArrays::* array) {
-            std::size_t size = 0;
-            for (const TreeArrays* part : order) {
-                size += (part->*array).size();
-            }
-            (whole.*array).reserve(size);
-            prefer_huge_pages((whole.*array).data(), size * sizeof(T));
-            for (TreeArrays* part : order) {
-                const std::vector<T> items = std::move(part->*array);
-                (whole.*array).insert((whole.*array).end(), items.begin(), items.end());
-            }
-        };
-        team_.for_each(2, [&](std::size_t half, std::size_t /*worker*/) {
-            if (half == 0) {
-                concatenate(&TreeArrays::nodes);
-            } else {
-                concatenate(&TreeArrays::tests);
-                concatenate(&TreeArrays::levels);
-                concatenate(&TreeArrays::values);
-                concatenate(&TreeArrays::value_columns);
-            }
-        });
-        return whole;
-    }
+    Pieces finish() { return std::move(pieces_); }
 
 private:
     // The first 32 bits of the fraction, rounded, in an integer that orders as the gain does.
@@ -130,32 +97,49 @@ private:
         return (std::bit_cast<std::uint64_t>(gain) + (1U << 19)) >> 20;
     }
 
+    Waiting& add(Owned node, Place before) {
+        return waiting_.emplace_back(Waiting{std::move(node), pieces_.in_preorder.emplace(before)});
+    }
+
     void divide(std::size_t id) {
-        pieces_[id].left = pieces_.size();
-        for (Owned& child : splitter_.divide(*pieces_[id].open)) {
-            pieces_.emplace_back().open = std::move(child);
+        const auto next = std::next(waiting_[id].place);
+        for (Owned& child : splitter_.divide(*waiting_[id].node)) {
+            add(std::move(child), next);
         }
         close(id);
     }
 
     void close(std::size_t id) {
-        problem_->append(*pieces_[id].open, pieces_[id].arrays);
-        splitter_.recycle(std::move(pieces_[id].open));
+        auto& [node, piece] = waiting_[id];
+        piece->open(pieces_.by_thread[0]);
+        problem_->append(*node, pieces_.by_thread[0]);
+        piece->close();
+        splitter_.recycle(std::move(node));
     }
 
-    TreeArrays grow_subtree(Splitter& splitter, Owned root) const {
-        // Room that goes unused costs nothing, and moving to more costs page faults.
-        const Index levels = std::min(problem_->options().max_depth - root->depth, Index{20});
-        const std::size_t n_leaves =
-            std::min(root->rows.size / problem_->options().min_samples_leaf, Index{1} << levels);
-        TreeArrays arrays;
-        arrays.nodes.reserve(2 * n_leaves);
-        arrays.tests.reserve(n_leaves);
-        arrays.values.reserve(2 * n_leaves);
-        arrays.value_columns.reserve(2 * n_leaves);
+    void post(Waiting& subtree) {
+        backlog_.add([this, &subtree](std::size_t worker) { grow_subtree(subtree, worker); });
+    }
+
+    // Depth first. An idle thread is given the node that this one would come to last.
+    void grow_subtree(Waiting& subtree, std::size_t worker) {
+        if (worker > 0 && !splitters_[worker]) {
+            splitters_[worker] = std::make_unique<Splitter>(*problem_, Team());
+        }
+        Splitter& splitter = worker > 0 ? *splitters_[worker] : splitter_;
+        TreeArrays& arrays = pieces_.by_thread[worker];
+        const std::size_t worth_giving = problem_->options().tuning.cells_per_thread / 8;
         std::vector<Owned> pending;
-        pending.push_back(std::move(root));
-        while (!pending.empty()) {
+        pending.push_back(std::move(subtree.node));
+        subtree.place->open(arrays);
+        for (std::size_t n_given = 0; pending.size() > n_given;) {
+            // A small node is given only to get at the larger ones behind it.
+            if (backlog_.has_idle_thread() && pending.size() > n_given + 1 &&
+                std::max(splitter.n_cells(*pending[n_given]), splitter.n_cells(*pending.back())) >=
+                    worth_giving) {
+                const std::scoped_lock lock(giving_);
+                post(add(std::move(pending[n_given++]), std::next(subtree.place)));
+            }
             Owned node = std::move(pending.back());
             pending.pop_back();
             if (splitter.find_split(*node)) {
@@ -166,18 +150,22 @@ private:
             problem_->append(*node, arrays);
             splitter.recycle(std::move(node));
         }
-        return arrays;
+        subtree.place->close();
     }
 
     const Problem* problem_;
     Team team_;
     Splitter splitter_;
-    std::deque<Piece> pieces_;
+    std::vector<std::unique_ptr<Splitter>> splitters_;  // of the other threads, for subtrees
+    Pieces pieces_;
+    std::deque<Waiting> waiting_;
+    std::mutex giving_;
+    Backlog backlog_;
 };
 
 }  // namespace
 
-TreeArrays build(const Problem& problem, Team team) {
+Pieces build(const Problem& problem, Team team) {
     Builder builder(problem, team);
     const Index max_leaves = problem.options().max_leaf_nodes;
     if (max_leaves < problem.encoding().rows.size()) {
@@ -185,7 +173,7 @@ TreeArrays build(const Problem& problem, Team team) {
     } else {
         builder.grow_all();
     }
-    return builder.join();
+    return builder.finish();
 }
 
 }  // namespace treewright

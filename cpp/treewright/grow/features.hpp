@@ -23,7 +23,12 @@ struct alignas(128) Hand {
     Sorter sorter;
     Buffer<Entry> entries;
     Buffer<double> values;
-    std::vector<List> short_lists;
+    Buffer<List> short_lists;
+
+    // For a feature that was ranked for the whole fit.
+    [[nodiscard]] Trial ranked_trial(Index feature) {
+        return {.contest = &contest, .feature = feature, .precedence = feature, .counts_gap = true};
+    }
 
     void search_rows(const Problem& problem, const Trial& trial, const Ordered& rows) {
         if (problem.is_category(trial.feature)) {
@@ -72,12 +77,23 @@ public:
     // Writes the feature's value in each of `rows`.
     virtual void gather(Index feature, std::span<const Index> rows, double* out) const = 0;
 
+    // Writes each position's branch at a threshold just above `below`, if its ranks are quicker to
+    // read than its values. Returns whether it did.
+    virtual bool route_by_rank(const OpenNode& /*node*/, Entry /*below*/,
+                               std::uint8_t /*if_missing*/, std::uint8_t* /*branches*/,
+                               Team /*team*/) const {
+        return false;
+    }
+
     // Visits each feature that is not constant in the node, for a fit with surrogates.
     virtual void for_each(OpenNode& node, const Crew& crew, const Visitor& visitor) = 0;
 
     // Hands the parent's state on to those children that are splittable.
     virtual void divide(OpenNode& parent, Moves moves, OpenNode& left, OpenNode& right,
                         const Crew& crew) = 0;
+
+    // Takes back the state of a finished node.
+    virtual void release(OpenNode& /*node*/) {}
 };
 
 // Every feature, from the lists and codes that were made once for the whole fit.

@@ -63,6 +63,7 @@ std::vector<Index> with_weight(std::vector<Index> rows, const Targets& targets) 
 std::size_t max_codes(std::size_t n_rows, const Targets& targets, const GrowOptions& options) {
     constexpr double useful_shrinkage = 8;
     constexpr double max_numbers = 16384;
+    constexpr double grid_steps = 257;  // whose bins cost less, and lie in planes
     if (options.criterion == Criterion::absolute_error || options.max_surrogates.value_or(0) > 0) {
         return 0;
     }
@@ -71,7 +72,8 @@ std::size_t max_codes(std::size_t n_rows, const Targets& targets, const GrowOpti
         static_cast<double>(TreeShape{0, targets.n_outputs, targets.n_classes}.n_value_columns());
     const double numbers =
         options.tuning.histogram_budget * static_cast<double>(n_rows) / useful_shrinkage;
-    return static_cast<std::size_t>(std::min(numbers, max_numbers) / n_lanes);
+    return static_cast<std::size_t>(std::max(std::min(numbers, max_numbers) / n_lanes,
+                                             std::min(numbers * 2 / n_lanes, grid_steps)));
 }
 
 Encoding encode_all(const Table& table, const Targets& targets, const GrowOptions& options,
@@ -85,14 +87,21 @@ Encoding encode_all(const Table& table, const Targets& targets, const GrowOption
         return encoding;
     }
     const std::size_t codes = max_codes(encoding.rows.size(), targets, options);
-    return encode(table, std::move(encoding.rows), codes, team);
+    return encode(table, std::move(encoding.rows),
+                  {codes, options.categories, options.tuning.cells_per_thread}, team);
 }
 
 // Uses up the encoding's lists.
 Grown grow_encoded(const Table& table, const Targets& targets, const GrowOptions& options,
                    Encoding encoding, Team team) {
-    Tree tree({table.n_features(), targets.n_outputs, targets.n_classes},
-              build(Problem(table, targets, options, encoding), team));
+    Pieces pieces = build(Problem(table, targets, options, encoding, team), team);
+    encoding.list_storage = {};
+    encoding.tiles.clear();
+    TreeArrays arrays = pieces.join(team);
+    team.for_each(pieces.by_thread.size(),
+                  [&](std::size_t thread, std::size_t) { pieces.by_thread[thread] = {}; });
+    Tree tree({table.n_features(), targets.n_outputs, targets.n_classes}, std::move(arrays), false,
+              team);
     if (samples_features(table, options)) {
         encoding.ranges = measure_ranges(table, encoding.rows, tree.tested_features(), team);
     }

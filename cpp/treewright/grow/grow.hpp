@@ -20,9 +20,10 @@ inline constexpr Index unlimited = std::numeric_limits<Index>::max();
 
 // How the work is done. None of it changes the tree; tests use it to force each way in turn.
 struct Tuning {
-    // A node counts into histograms while they have no more numbers than this for each of its
-    // cells. Zero means sorted lists throughout.
+    // A node counts into histograms while they cost no more than searching this many numbers for
+    // each of its cells. Zero means sorted lists throughout.
     double histogram_budget = 2;
+    Index table_rows = 16;  // a node of up to this many compares its rows instead of sorting them
     std::size_t cells_per_thread = 8192;  // any less work is not worth waking a thread for
     Isa isa = best_isa();
 };

@@ -2,11 +2,14 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "treewright/data/encoding.hpp"
+#include "treewright/grow/histogram.hpp"
 #include "treewright/random.hpp"
 #include "treewright/split/objective.hpp"
+#include "treewright/split/rank_table.hpp"
 
 namespace treewright {
 
@@ -15,13 +18,7 @@ struct Split {
     std::vector<Test> tests;  // empty for a leaf
     std::vector<LevelRoute> levels;
     Index missing_branch = 0;
-};
-
-// The bins of the coded features, one buffer for each tile.
-struct Histogram {
-    std::vector<Buffer<double>> tiles;
-    bool filled = false;
-    double counted_risk = 0;  // of the node that the sums were last counted from, not subtracted
+    std::optional<Entry> low;  // of a threshold between two values
 };
 
 struct OpenNode {
@@ -39,6 +36,7 @@ struct OpenNode {
     bool counts = false;  // the coded features use the histogram, and have no lists yet
     Histogram histogram;
     std::shared_ptr<Buffer<Entry>> list_storage;
+    RankTable table;
 
     // When features are drawn at random: a bit for each that is known to be constant here.
     std::vector<std::uint64_t> constant;

@@ -15,6 +15,16 @@ namespace {
 constexpr int safe_exponent = 100;
 constexpr int max_weight_spread = 500;  // lighter rows than this allows are raised to it
 
+constexpr std::size_t range = 16384;  // of rows, for a thread to load
+
+Range union_of(std::span<const Range> parts) {
+    Range all;
+    for (const Range& part : parts) {
+        all.include(part);
+    }
+    return all;
+}
+
 double scaled(double value, int exponent) {
     return exponent == 0 ? value : std::ldexp(value, exponent);
 }
@@ -22,7 +32,7 @@ double scaled(double value, int exponent) {
 }  // namespace
 
 Problem::Problem(const Table& table, const Targets& targets, const GrowOptions& options,
-                 const Encoding& encoding)
+                 const Encoding& encoding, Team team)
     : table_(&table),
       targets_(&targets),
       options_(&options),
@@ -48,36 +58,44 @@ Problem::Problem(const Table& table, const Targets& targets, const GrowOptions& 
             rows_[copy].value = storage_[copy].value.hold(n_rows * targets.n_outputs);
         }
     }
-    std::ranges::copy(encoding.rows, rows_[0].origin);
-    load_weights();
+    team.for_ranges(n_rows, range, [&](std::size_t begin, std::size_t end, std::size_t) {
+        std::copy_n(&encoding.rows[begin], end - begin, rows_[0].origin + begin);
+    });
+    load_weights(team);
     impurity_unit_ = 1.0 / targets.n_outputs;
     if (objective_.classifies()) {
-        load_labels();
+        load_labels(team);
     } else {
-        load_values();
+        load_values(team);
     }
     objective_.min_leaf_weight = options.min_weight_fraction_leaf * total_weight_;
     min_gain_ =
         scaled(options.min_impurity_decrease, -impurity_exponent_) / impurity_unit_ * total_weight_;
 }
 
-void Problem::load_weights() {
+void Problem::load_weights(Team team) {
     const std::span<const Index> rows = encoding_->rows;
     total_weight_ = static_cast<double>(rows.size());
     if (targets_->weights.empty() && targets_->class_factors.empty()) {
         return;
     }
     const std::span weights(storage_[0].weight.hold(rows.size()), rows.size());
-    std::ranges::transform(rows, weights.begin(), [&](Index row) {
+    std::vector<Range> extremes(Team::n_ranges(rows.size(), range), {.integral = false});
+    team.for_ranges(rows.size(), range, [&](std::size_t begin, std::size_t end, std::size_t) {
         const auto& factors = targets_->class_factors;
-        return targets_->weight(row) * (factors.empty() ? 1 : factors[targets_->labels[row]]);
+        for (std::size_t i = begin; i < end; ++i) {
+            weights[i] = targets_->weight(rows[i]) *
+                         (factors.empty() ? 1 : factors[targets_->labels[rows[i]]]);
+        }
+        extremes[begin / range].include(weights.subspan(begin, end - begin));
     });
-    const auto [lightest, heaviest] = std::ranges::minmax(weights);
+    const auto [lightest, heaviest, integral] = union_of(extremes);
     if (lightest == heaviest) {
         weight_unit_ = heaviest;
         return;
     }
     objective_.weighted = true;
+    objective_.lightest_weight = lightest;
     rows_[0].weight = weights.data();
     rows_[1].weight = storage_[1].weight.hold(rows.size());
     const int top = std::ilogb(heaviest);
@@ -85,6 +103,7 @@ void Problem::load_weights() {
     if (top > safe_exponent || bottom < -safe_exponent) {
         const int middle = std::midpoint(bottom, top);
         weight_unit_ = std::ldexp(1.0, middle);
+        objective_.lightest_weight = std::ldexp(1.0, bottom - middle);
         for (double& weight : weights) {
             weight = std::max(std::ldexp(weight, -middle), std::ldexp(1.0, bottom - middle));
         }
@@ -92,19 +111,25 @@ void Problem::load_weights() {
     total_weight_ = std::accumulate(weights.begin(), weights.end(), 0.0);
 }
 
-void Problem::load_values() {
+void Problem::load_values(Team team) {
     const std::size_t n_outputs = targets_->n_outputs;
-    double* next = rows_[0].value;
-    double largest = 0;
-    for (const Index row : encoding_->rows) {
-        for (const double value : targets_->values.subspan(row * n_outputs, n_outputs)) {
-            *next++ = value + 0.0;
-            largest = std::max(largest, std::abs(value));
+    const std::span<const Index> rows = encoding_->rows;
+    const std::span values(rows_[0].value, rows.size() * n_outputs);
+    std::vector<Range> extremes(Team::n_ranges(rows.size(), range), {.integral = false});
+    team.for_ranges(rows.size(), range, [&](std::size_t begin, std::size_t end, std::size_t) {
+        for (std::size_t output = 0; output < n_outputs; ++output) {
+            for (std::size_t i = begin; i < end; ++i) {
+                values[(i * n_outputs) + output] =
+                    targets_->values[(rows[i] * n_outputs) + output] + 0.0;
+            }
         }
-    }
+        extremes[begin / range].include(values.first(end * n_outputs).subspan(begin * n_outputs));
+    });
+    const Range all = union_of(extremes);
+    const double largest = std::max(-all.minimum, all.maximum);
     if (largest > 0 && std::abs(std::ilogb(largest)) > safe_exponent) {
         value_exponent_ = std::ilogb(largest) - safe_exponent;
-        for (double& value : std::span(rows_[0].value, next)) {
+        for (double& value : values) {
             value = std::ldexp(value, -value_exponent_);
         }
     }
@@ -112,16 +137,18 @@ void Problem::load_values() {
         value_exponent_ * (objective_.criterion == Criterion::squared_error ? 2 : 1);
 }
 
-void Problem::load_labels() {
+void Problem::load_labels(Team team) {
     const std::size_t n_outputs = targets_->n_outputs;
     const std::span<const Index> rows = encoding_->rows;
     for (Index output = 0; output < n_outputs; ++output) {
         const auto first_class = static_cast<Index>(objective_.output_of_class.size());
         objective_.output_of_class.resize(first_class + targets_->n_classes[output], output);
-        for (std::size_t position = 0; position < rows.size(); ++position) {
-            rows_[0].label[(position * n_outputs) + output] =
-                first_class + targets_->labels[(rows[position] * n_outputs) + output];
-        }
+        team.for_ranges(rows.size(), range, [&](std::size_t begin, std::size_t end, std::size_t) {
+            for (std::size_t position = begin; position < end; ++position) {
+                rows_[0].label[(position * n_outputs) + output] =
+                    first_class + targets_->labels[(rows[position] * n_outputs) + output];
+            }
+        });
     }
     if (objective_.criterion != Criterion::entropy) {
         return;
@@ -129,10 +156,12 @@ void Problem::load_labels() {
     impurity_unit_ /= std::numbers::ln2;
     if (!objective_.weighted) {
         objective_.count_log_count.resize(rows.size() + 1);
-        for (std::size_t count = 1; count <= rows.size(); ++count) {
-            const auto c = static_cast<double>(count);
-            objective_.count_log_count[count] = c * log_ratio(c, 1);
-        }
+        team.for_ranges(rows.size(), range, [&](std::size_t begin, std::size_t end, std::size_t) {
+            for (std::size_t count = begin + 1; count <= end; ++count) {
+                const auto c = static_cast<double>(count);
+                objective_.count_log_count[count] = c * log_ratio(c, 1);
+            }
+        });
     }
 }
 
@@ -189,8 +218,10 @@ void Problem::append(const OpenNode& node, TreeArrays& arrays) const {
          .missing_branch = split.tests.empty() ? 0 : split.missing_branch,
          .n_tests = static_cast<Index>(split.tests.size()),
          .n_values = static_cast<Index>(arrays.values.size() - first_value)});
-    if (!split.tests.empty()) {
-        arrays.tests.insert(arrays.tests.end(), split.tests.begin(), split.tests.end());
+    for (const Test& test : split.tests) {
+        arrays.tests.push_back(test);
+    }
+    if (!split.tests.empty() && !split.levels.empty()) {
         arrays.levels.insert(arrays.levels.end(), split.levels.begin(), split.levels.end());
     }
 }
@@ -203,10 +234,13 @@ void Problem::append_shares(const OpenNode& node, TreeArrays& arrays) const {
         arrays.values.insert(arrays.values.end(), {1 - bounded, bounded});
         arrays.value_columns.insert(arrays.value_columns.end(), {0, 1});
     } else {
-        arrays.values.insert(arrays.values.end(), summary.totals.means.begin(),
-                             summary.totals.means.end());
-        arrays.value_columns.insert(arrays.value_columns.end(), summary.classes.begin(),
-                                    summary.classes.end());
+        for (std::size_t column = 0; column < summary.classes.size(); ++column) {
+            arrays.values.push_back(summary.totals.means[column]);
+            arrays.value_columns.push_back(summary.classes[column]);
+        }
+        if (summary.classes.size() == 1) {  // most leaves
+            return;
+        }
     }
     const auto shares = std::span(arrays.values).subspan(first);
     const auto classes = std::span(arrays.value_columns).subspan(first);

@@ -17,13 +17,18 @@ class Problem {
 public:
     // All of the arguments must outlive this.
     Problem(const Table& table, const Targets& targets, const GrowOptions& options,
-            const Encoding& encoding);
+            const Encoding& encoding, Team team);
 
     [[nodiscard]] const Table& table() const { return *table_; }
     [[nodiscard]] const GrowOptions& options() const { return *options_; }
     [[nodiscard]] const Encoding& encoding() const { return *encoding_; }
     [[nodiscard]] const Objective& objective() const { return objective_; }
     [[nodiscard]] bool is_category(Index feature) const { return is_category_[feature] != 0; }
+
+    // Whether the feature is a number, and none of these entries, which are in order, is missing.
+    [[nodiscard]] bool is_plain(Index feature, std::span<const Entry> entries) const {
+        return rank_of(entries.back()) != missing_rank && !is_category(feature);
+    }
 
     // Gives the root its rows, and returns the summary that its labels refer to.
     Summary start_root(OpenNode& root) const;
@@ -44,9 +49,9 @@ private:
         Buffer<Index> label;
     };
 
-    void load_weights();
-    void load_values();
-    void load_labels();
+    void load_weights(Team team);
+    void load_values(Team team);
+    void load_labels(Team team);
     void append_shares(const OpenNode& node, TreeArrays& arrays) const;
 
     const Table* table_;

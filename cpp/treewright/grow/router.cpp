@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 #include <numeric>
 
 #include "treewright/split/summariser.hpp"
@@ -10,44 +11,71 @@
 namespace treewright {
 namespace {
 
-template <class T>
-T* shifted(T* first, std::size_t offset) {
-    return first != nullptr ? first + offset : nullptr;
-}
+// The positions of one range of a node, and where its first row for each child goes.
+struct Stretch {
+    Index begin;
+    Index end;
+    Index n_left;  // in the whole node
+    Index next_right;
+};
 
-Rows slice(const Rows& rows, std::size_t begin, Index size, std::size_t n_outputs) {
-    return {size, rows.origin + begin, shifted(rows.weight, begin),
-            shifted(rows.value, begin * n_outputs), shifted(rows.label, begin * n_outputs)};
-}
-
-// Copies `width` elements for each position in [begin, end) to its place among the children's.
-template <class T>
-void scatter(const T* from, T* to, std::size_t width, const Index* places, std::size_t begin,
-             std::size_t end) {
-    if (from == nullptr) {
-        return;
-    }
-    if (width == 1) {
-        for (std::size_t i = begin; i < end; ++i) {
-            to[std::size_t{places[i - begin]}] = from[i];
+// Works out each row's move, and moves its origin and, unless that is null, its target.
+template <class Target>
+void move_origins(Stretch stretch, const std::uint8_t* branches, Index* moves, const Index* origins,
+                  Index* new_origins, const Target* targets, Target* new_targets) {
+    std::size_t left = stretch.begin - stretch.next_right;
+    std::size_t right = stretch.n_left + stretch.next_right;
+    const Index to_move = ~Moves::position_mask - stretch.n_left;
+    for (std::size_t i = stretch.begin; i < stretch.end; ++i) {
+        const std::size_t goes_right = branches[i];
+        const std::size_t place = left + ((right - left) & (0 - goes_right));
+        moves[i] = static_cast<Index>(place + (to_move & (0 - goes_right)));
+        new_origins[place] = origins[i];
+        if (targets != nullptr) {
+            new_targets[place] = targets[i];
         }
-        return;
+        left += 1 - goes_right;
+        right += goes_right;
     }
+}
+
+// Moves `width` elements for each position.
+template <class T>
+void follow_moves(Stretch stretch, const Index* moves, const T* from, T* to, std::size_t width) {
+    for (std::size_t i = stretch.begin; from != nullptr && i < stretch.end; ++i) {
+        const std::size_t place = (moves[i] & Moves::position_mask) +
+                                  ((moves[i] >> Moves::branch_shift) * stretch.n_left);
+        if (width == 1) {
+            to[place] = from[i];
+        } else {
+            std::copy_n(from + (i * width), width, to + (place * width));
+        }
+    }
+}
+
+Index count_rights(const std::uint8_t* branches, std::size_t begin, std::size_t end) {
+    static_assert(rows_per_range <= std::numeric_limits<std::uint16_t>::max());
+    std::uint16_t count = 0;
     for (std::size_t i = begin; i < end; ++i) {
-        std::copy_n(from + (i * width), width, to + (std::size_t{places[i - begin]} * width));
+        count += branches[i];
     }
+    return count;
 }
 
 }  // namespace
 
 void Router::apply_split(const OpenNode& node, const Features& features, std::uint8_t if_missing,
                          const Crew& crew) {
+    std::uint8_t* all_branches = branches_.hold(node.rows.size);
+    if (node.split.low &&
+        features.route_by_rank(node, *node.split.low, if_missing, all_branches, crew.team)) {
+        return;
+    }
     const Test& test = node.split.tests[0];
     for (const LevelRoute& route : node.split.levels) {
         branch_of_level_.resize(std::max<std::size_t>(branch_of_level_.size(), route.level + 1));
         branch_of_level_[route.level] = static_cast<std::uint8_t>(route.branch);
     }
-    std::uint8_t* all_branches = branches_.hold(node.rows.size);
     crew.team.for_ranges(
         node.rows.size, rows_per_range,
         [&](std::size_t begin, std::size_t end, std::size_t worker) {
@@ -100,43 +128,39 @@ Moves Router::move_rows(const OpenNode& parent, OpenNode& left, OpenNode& right,
     const Rows& from = parent.rows;
     const Rows& to = parent.spare;
     const std::uint8_t* branches = branches_.data();
-    rights_before_.assign(Team::n_ranges(from.size, rows_per_range) + 1, 0);
-    for (std::size_t range = 0; range + 1 < rights_before_.size(); ++range) {
-        rights_before_[range + 1] = std::accumulate(
-            branches + (range * rows_per_range),
-            branches + std::min<std::size_t>(from.size, (range + 1) * rows_per_range),
-            rights_before_[range]);
-    }
-    const Index n_right = rights_before_.back();
-    const Index n_left = from.size - n_right;
+    const std::size_t n_ranges = Team::n_ranges(from.size, rows_per_range);
+    Index* rights_before = rights_before_.hold(n_ranges + 1);
+    rights_before[0] = 0;
+    team.for_ranges(
+        from.size, rows_per_range, [&](std::size_t begin, std::size_t end, std::size_t) {
+            rights_before[(begin / rows_per_range) + 1] = count_rights(branches, begin, end);
+        });
+    std::partial_sum(rights_before, rights_before + n_ranges + 1, rights_before);
+    const Index n_left = from.size - rights_before[n_ranges];
     const std::size_t n_outputs = problem_->objective().n_outputs;
 
     Index* moves = moves_.hold(from.size);
-    team.for_ranges(
-        from.size, rows_per_range, [&](std::size_t begin, std::size_t end, std::size_t) {
-            std::array<Index, rows_per_range> places;  // NOLINT(*-member-init): written before read
-            Index next_right = rights_before_[begin / rows_per_range];
-            for (auto i = static_cast<Index>(begin); i < end; ++i) {
-                places[i - begin] = next_right;
-                next_right += branches[i];
-            }
-#pragma omp simd
-            for (std::size_t i = begin; i < end; ++i) {
-                const Index if_right = Index{0} - branches[i];
-                const Index position = (places[i - begin] & if_right) |
-                                       ((static_cast<Index>(i) - places[i - begin]) & ~if_right);
-                moves[i] = position | (~Moves::position_mask & if_right);
-                places[i - begin] = position + (n_left & if_right);
-            }
-            scatter(from.origin, to.origin, 1, places.data(), begin, end);
-            scatter(from.weight, to.weight, 1, places.data(), begin, end);
-            scatter(from.value, to.value, n_outputs, places.data(), begin, end);
-            scatter(from.label, to.label, n_outputs, places.data(), begin, end);
-        });
-    left.rows = slice(to, 0, n_left, n_outputs);
-    left.spare = slice(from, 0, n_left, n_outputs);
-    right.rows = slice(to, n_left, n_right, n_outputs);
-    right.spare = slice(from, n_left, n_right, n_outputs);
+    team.for_ranges(from.size, rows_per_range,
+                    [&](std::size_t begin, std::size_t end, std::size_t) {
+                        const Stretch stretch{static_cast<Index>(begin), static_cast<Index>(end),
+                                              n_left, rights_before[begin / rows_per_range]};
+                        if (n_outputs == 1 && from.value != nullptr) {
+                            move_origins(stretch, branches, moves, from.origin, to.origin,
+                                         from.value, to.value);
+                        } else {
+                            move_origins(stretch, branches, moves, from.origin, to.origin,
+                                         n_outputs == 1 ? from.label : nullptr, to.label);
+                        }
+                        follow_moves(stretch, moves, from.weight, to.weight, 1);
+                        if (n_outputs > 1) {
+                            follow_moves(stretch, moves, from.value, to.value, n_outputs);
+                            follow_moves(stretch, moves, from.label, to.label, n_outputs);
+                        }
+                    });
+    left.rows = to.slice(0, n_left, n_outputs);
+    left.spare = from.slice(0, n_left, n_outputs);
+    right.rows = to.slice(n_left, from.size, n_outputs);
+    right.spare = from.slice(n_left, from.size, n_outputs);
     return {moves};
 }
 

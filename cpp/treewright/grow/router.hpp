@@ -29,7 +29,7 @@ private:
     Buffer<std::uint8_t> branches_;
     Buffer<Index> moves_;
     std::vector<std::uint8_t> branch_of_level_;
-    std::vector<Index> rights_before_;  // for each range of rows
+    Buffer<Index> rights_before_;  // for each range of rows
 };
 
 }  // namespace treewright

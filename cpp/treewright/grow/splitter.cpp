@@ -39,14 +39,23 @@ Splitter::Owned Splitter::fresh_node() {
 void Splitter::recycle(Owned node) {
     node->split.tests.clear();
     node->split.levels.clear();
-    node->list_storage.reset();
+    features_->release(*node);
     recycled_.push_back(std::move(node));
 }
 
+void Splitter::leave_team() {
+    team_ = Team();
+    while (hands_.size() > 1) {
+        hands_.pop_back();
+    }
+}
+
+bool Splitter::shares_work(const OpenNode& node) const {
+    return team_.size() > 1 && n_cells(node) >= problem_->options().tuning.cells_per_thread;
+}
+
 Crew Splitter::crew_for(const OpenNode& node) {
-    const bool shares =
-        team_.size() > 1 && n_cells(node) >= problem_->options().tuning.cells_per_thread;
-    return shares ? Crew{team_, hands_} : Crew{Team(), std::span(hands_).first(1)};
+    return shares_work(node) ? Crew{team_, hands_} : Crew{Team(), std::span(hands_).first(1)};
 }
 
 bool Splitter::find_split(OpenNode& node) {
@@ -75,7 +84,9 @@ bool Splitter::find_split(OpenNode& node) {
 
     const Index feature = winner->feature;
     Test test = plain_test(feature, winner->routes ? TestKind::levels : TestKind::at_most);
+    node.split.low.reset();
     if (!winner->routes && winner->kind == CutKind::between) {
+        node.split.low = winner->low;
         test = numeric_test(feature, features_->neighbours(node, *winner, crew.hands[0]));
     }
     test.saw_missing = winner->saw_missing ? 1 : 0;

@@ -22,6 +22,9 @@ public:
         return features_->n_cells(node);
     }
 
+    [[nodiscard]] bool shares_work(const OpenNode& node) const;
+    void leave_team();  // to work alone from now on
+
     // Fills in node.split, and returns false if the node is a leaf.
     bool find_split(OpenNode& node);
 

@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "treewright/deviance.hpp"
-#include "treewright/grow/histogram.hpp"
+#include "treewright/grow/tally.hpp"
 #include "treewright/split/threshold.hpp"
 
 namespace treewright::quinlan {
@@ -95,17 +95,16 @@ void Chooser::choose(Cases& cases, std::span<const List> lists, Team team, Draft
 }
 
 void Chooser::search_bins(const Tile& tile, Hand& hand, Offer* offers) const {
-    count_tile(*view_.objective, tile, node_, hand.bins);
     const std::size_t n_lanes = view_.n_lanes();
+    double* bins = hand.bins.hold(tile.n_bins() * n_lanes);
+    count_tile(*view_.objective, tile, node_.rows, node_.summary, bins);
     for (const CodedFeature& coded : tile.features) {
-        const double* bins = hand.bins.data() + (coded.first_bin * n_lanes);
-        Entry* first = hand.entries.hold(coded.order.size());
-        Entry* last = std::copy_if(coded.order.begin(), coded.order.end(), first,
-                                   [&](Entry code) { return bins[item_of(code) * n_lanes] > 0; });
         Offer& offer = *offers++;
         offer.feature = coded.feature;
-        offer.values = coded.values.data();
-        search({{first, last}, false, task_->encoding.rankings[coded.feature]}, bins, hand, offer);
+        offer.values = tile.values.data();
+        search({occupied_bins(coded, bins, n_lanes, hand.entries), false,
+                task_->encoding.rankings[coded.feature]},
+               bins, hand, offer);
     }
 }
 

@@ -12,8 +12,9 @@ namespace {
 constexpr std::size_t max_codes = 256;
 constexpr std::size_t min_rows_per_code = 8;
 
-Encoding encode_weighty_rows(const Table& table, const Targets& targets, const Tuning& tuning,
+Encoding encode_weighty_rows(const Table& table, const Targets& targets, const Options& options,
                              Team team) {
+    const Tuning& tuning = options.tuning;
     std::vector<Index> rows;
     rows.reserve(table.n_rows());
     for (Index row = 0; row < table.n_rows(); ++row) {
@@ -24,7 +25,8 @@ Encoding encode_weighty_rows(const Table& table, const Targets& targets, const T
     require(!rows.empty(), "There are no rows to fit: all sample weights are zero.");
     const std::size_t n_codes =
         tuning.histogram_budget > 0 ? std::min(max_codes, rows.size() / min_rows_per_code) : 0;
-    return encode(table, std::move(rows), n_codes, team);
+    return encode(table, std::move(rows), {n_codes, options.categories, tuning.cells_per_thread},
+                  team);
 }
 
 }  // namespace
@@ -33,7 +35,7 @@ Task::Task(const Table& all_rows, const Targets& answers, const Options& asked, 
     : table(&all_rows),
       targets(&answers),
       options(&asked),
-      encoding(encode_weighty_rows(all_rows, answers, asked.tuning, team)),
+      encoding(encode_weighty_rows(all_rows, answers, asked, team)),
       mistakes(asked.costs, answers.n_classes[0]),
       limit(asked.confidence),
       is_category(all_rows.n_features()),
@@ -47,7 +49,7 @@ Task::Task(const Table& all_rows, const Targets& answers, const Options& asked, 
     n_classes_present = static_cast<Index>(counts.classes.size());
     for (const Tile& tile : encoding.tiles) {
         n_coded += tile.features.size();
-        n_bins += tile.n_bins;
+        n_bins += tile.n_bins();
     }
     if (asked.method == Method::c50) {
         const auto n_varying = std::ranges::count_if(

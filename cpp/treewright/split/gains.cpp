@@ -1,5 +1,6 @@
 #include "treewright/split/gains.hpp"
 
+#include <bit>
 #include <cstdint>
 #include <type_traits>
 
@@ -13,7 +14,7 @@ template <class Gain>
 [[gnu::always_inline]] inline bool score(const Cuts& cuts, const Gain& gain_of) {
     double* gains = cuts.gains;
     const double bar = cuts.bar;
-    const std::size_t size = cuts.size;
+    const std::size_t size = cuts.n_vectors * Block::vector;
     std::int64_t reached = 0;
 #pragma omp simd reduction(| : reached)
     for (std::size_t i = 0; i < size; ++i) {
@@ -22,6 +23,8 @@ template <class Gain>
     }
     return reached != 0;
 }
+
+double if_cut(double gain, double weight) { return gain + (0 * weight); }  // or else NaN
 
 double rest_of(double total, double swept) {
     const double rest = total - swept;
@@ -48,7 +51,9 @@ struct Logarithmic {
                                               double all) {
         return deviance(sum, weight * mean) + deviance(total - sum, rest_of(all, weight) * mean);
     }
-    static double finish(double terms, double /*weight*/, double /*all*/) { return terms; }
+    static double finish(double terms, double weight, double /*all*/) {
+        return if_cut(terms, weight);
+    }
 };
 
 // Pearson's statistic. As deviance(o, e) <= (o - e)^2 / e, it bounds the logarithmic gain, at about
@@ -66,11 +71,11 @@ template <class Loss, std::size_t fused, bool has_others>
 [[gnu::always_inline]] inline bool from_sums(const Cuts* cuts) {
     const double* weight = cuts->weight;
     double* gains = cuts->gains;
-    const std::size_t size = cuts->size;
+    const std::size_t size = cuts->n_vectors * Block::vector;
     const Totals& totals = *cuts->totals;
     const double all = totals.weight;
     const auto column = [&](std::size_t index) {
-        return [=, sums = cuts->columns + (index * Block::capacity), total = totals.sums[index],
+        return [=, sums = cuts->columns + (index * Block::stride), total = totals.sums[index],
                 mean = totals.means[index]](std::size_t i) __attribute__((always_inline)) {
             return Loss::term(sums[i], weight[i], total, mean, all);
         };
@@ -115,13 +120,15 @@ bool from_squared_counts(const Cuts* cuts) {
         const double swept = rows[i];
         const double rest = all - swept;
         const double swept_pairs = (outputs * swept * swept) - squares[i];
-        const double rest_pairs = (outputs * rest * rest) - squares[Block::capacity + i];
+        const double rest_pairs = (outputs * rest * rest) - squares[Block::stride + i];
         return risk - (((swept_pairs * rest) + (rest_pairs * swept)) / (swept * rest));
     });
 }
 
 bool as_recorded(const Cuts* cuts) {
-    return score(*cuts, [recorded = cuts->columns](std::size_t i) { return recorded[i]; });
+    return score(*cuts, [recorded = cuts->columns, weight = cuts->weight](std::size_t i) {
+        return if_cut(recorded[i], weight[i]);
+    });
 }
 
 // Most blocks of a large node are far from its best cut, and `bound` shows that.
@@ -138,7 +145,46 @@ GainLoop sums_loop(bool logarithmic, Isa isa) {
                        : build_for<from_sums<Quadratic, fused, has_others>>(isa);
 }
 
+template <std::size_t width>
+std::size_t list_close(const Cuts* cuts, double tolerance, std::uint8_t* out) {
+    const double* gains = cuts->gains;
+    const std::size_t size = cuts->n_vectors * Block::vector;
+    Doubles<width> greatest = cuts->bar - Doubles<width>{};
+    for (std::size_t first = 0; first < size; first += width) {
+        Doubles<width> next;
+        load(next, gains + first);
+        greatest = next > greatest ? next : greatest;
+    }
+    std::array<double, width> tops{};
+    store(greatest, tops.data());
+    for (std::size_t half = width / 2; half > 0; half /= 2) {
+        for (std::size_t i = 0; i < half; ++i) {
+            tops[i] = std::max(tops[i], tops[half + i]);
+        }
+    }
+    const double bar = std::max(cuts->bar, tops[0] - tolerance);
+    constexpr std::size_t word = 64;
+    std::size_t n_close = 0;
+    for (std::size_t first = 0; first < size; first += word) {
+        const std::size_t count =
+            std::min(cuts->n_vectors - (first / Block::vector), word / Block::vector) *
+            Block::vector;
+        std::uint64_t close = 0;
+        for (std::uint64_t i = 0; i < count; ++i) {
+            close |= static_cast<std::uint64_t>(gains[first + i] >= bar) << i;
+        }
+        for (; close != 0; close &= close - 1) {
+            out[n_close++] = static_cast<std::uint8_t>(first + std::countr_zero(close));
+        }
+    }
+    return n_close;
+}
+
 }  // namespace
+
+std::size_t list_best(const Cuts* cuts, double tolerance, std::uint8_t* out, Isa isa) {
+    return build_for<list_close<2>, list_close<4>, list_close<8>>(isa)(cuts, tolerance, out);
+}
 
 GainLoop gain_loop(const NodeView& node, Record record) {
     const Isa isa = node.objective->isa;

@@ -11,19 +11,8 @@ namespace {
 
 constexpr double no_gain = -std::numeric_limits<double>::infinity();
 
-double greatest(std::span<const double> gains) {
-    std::array<double, 4> lanes{no_gain, no_gain, no_gain,
-                                no_gain};  // that need not wait for each other
-    std::size_t i = 0;
-    for (; i + lanes.size() <= gains.size(); i += lanes.size()) {
-        for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
-            lanes[lane] = std::max(lanes[lane], gains[i + lane]);
-        }
-    }
-    for (; i < gains.size(); ++i) {
-        lanes[0] = std::max(lanes[0], gains[i]);
-    }
-    return std::max(std::max(lanes[0], lanes[1]), std::max(lanes[2], lanes[3]));
+double gap_between(Entry low, Entry high, Index n_distinct) {
+    return static_cast<double>(rank_of(high) - rank_of(low)) / n_distinct;
 }
 
 }  // namespace
@@ -78,26 +67,61 @@ void Judge::leave_out(const double* missing) {
 
 void Judge::enter_best(const Pass& pass) {
     Contest& contest = *trial_.contest;
-    double* gains = cuts_.gains;
     std::array<std::uint8_t, Block::capacity> close;  // NOLINT(*-member-init): written before read
-    for (bool all_allowed = false; !all_allowed;) {
-        const double bar =
-            std::max(contest.bar(), greatest({gains, cuts_.size}) - contest.tolerance());
-        std::size_t n_close = 0;
-        for (std::size_t cut = 0; cut < cuts_.size; ++cut) {
-            close[n_close] = static_cast<std::uint8_t>(cut);
-            n_close += gains[cut] >= bar ? 1 : 0;
+    std::span<std::uint8_t> best;
+    while (true) {
+        best = {close.data(),
+                list_best(&cuts_, contest.tolerance(), close.data(), node_.objective->isa)};
+        if (!(has_limits_ || pass.first_mark > 0) ||
+            std::ranges::all_of(best, [&](std::size_t cut) { return allows(pass, cut); })) {
+            break;
         }
-        const auto best = std::span(close).first(n_close);
-        all_allowed = !(has_limits_ || pass.has_false_cuts) ||
-                      std::ranges::all_of(best, [&](std::size_t cut) { return allows(pass, cut); });
-        if (all_allowed) {
-            for (const std::size_t cut : best) {
-                contest.offer(describe(pass, cut));
-            }
-        } else {
-            strike_out_refused(pass);
+        strike_out_refused(pass);
+        cuts_.bar = contest.bar();
+    }
+    if (pass.locator != nullptr) {
+        enter_widest(pass, best);
+        return;
+    }
+    for (const std::size_t cut : best) {
+        contest.offer(describe(pass, cut));
+    }
+}
+
+// In a tiny node most features tie. Of those, a cut can only win if none with a wider gap has as
+// much gain, so the others need no describing.
+void Judge::enter_widest(const Pass& pass, std::span<std::uint8_t> cuts) {
+    // NOLINTBEGIN(*-member-init): written before read
+    std::array<Place, Block::capacity> places;
+    std::array<double, Block::capacity> gaps;
+    std::array<std::uint8_t, Block::capacity> widest_cuts;
+    // NOLINTEND(*-member-init)
+    for (const std::size_t cut : cuts) {
+        const Place& place = places[cut] = pass.locator->locate(cut);
+        gaps[cut] =
+            gap_between(place.low, place.high, pass.locator->rankings[place.feature].n_distinct);
+    }
+    while (!cuts.empty()) {
+        double widest = 0;
+        for (const std::size_t cut : cuts) {
+            widest = std::max(widest, gaps[cut]);
         }
+        const std::size_t n_widest =
+            keep_if(cuts, widest_cuts.data(), [&](std::size_t cut) { return gaps[cut] == widest; });
+        double offered = no_gain;
+        for (const std::size_t cut : std::span(widest_cuts).first(n_widest)) {
+            Candidate candidate;
+            candidate.gain = cuts_.gains[cut];
+            candidate.gap = widest;
+            candidate.precedence = candidate.feature = places[cut].feature;
+            candidate.low = places[cut].low;
+            candidate.high = places[cut].high;
+            place_missing(pass, cut, candidate);
+            trial_.contest->offer(candidate);
+            offered = std::max(offered, candidate.gain);
+        }
+        cuts = cuts.first(keep_if(cuts, cuts.data(),
+                                  [&](std::size_t cut) { return cuts_.gains[cut] > offered; }));
     }
 }
 
@@ -105,7 +129,7 @@ void Judge::strike_out_refused(const Pass& pass) {
     Contest& contest = *trial_.contest;
     double* gains = cuts_.gains;
     // From the far end, where a run of rising gains has its best, so that few need checking.
-    for (std::size_t cut = cuts_.size; cut-- > 0;) {
+    for (std::size_t cut = cuts_.n_vectors * Block::vector; cut-- > 0;) {
         if (gains[cut] >= contest.bar() && !allows(pass, cut)) {
             best_refused_ = std::max(best_refused_, gains[cut]);
             gains[cut] = no_gain;
@@ -117,8 +141,8 @@ void Judge::strike_out_refused(const Pass& pass) {
 bool Judge::allows(const Pass& pass, std::size_t cut) const {
     const Objective& objective = *node_.objective;
     const Totals& all = totals();
-    const Index mark = block_.marks[cut];
-    if (pass.has_false_cuts &&
+    const Index mark = mark_of(pass, cut);
+    if (pass.first_mark > 0 &&
         rank_of(pass.last_swept(mark)) == rank_of(pass.first_unswept(mark))) {
         return false;
     }
@@ -131,7 +155,7 @@ bool Judge::allows(const Pass& pass, std::size_t cut) const {
     }
     if (objective.criterion == Criterion::poisson) {  // a rate of zero has no likelihood
         for (std::size_t output = 0; output < objective.n_outputs; ++output) {
-            const double sum = cuts_.columns[(output * Block::capacity) + cut];
+            const double sum = cuts_.columns[(output * Block::stride) + cut];
             if (std::min(sum, all.sums[output] - sum) < node_.summary->outputs[output].least_sum) {
                 return false;
             }
@@ -143,7 +167,7 @@ bool Judge::allows(const Pass& pass, std::size_t cut) const {
 bool Judge::is_monotonic(const Pass& pass, std::size_t cut) const {
     const Totals& all = totals();
     const auto column = [&](std::size_t index) {
-        return cuts_.columns[(index * Block::capacity) + cut];
+        return cuts_.columns[(index * Block::stride) + cut];
     };
     const double centre = node_.objective->classifies() ? 0 : node_.summary->outputs[0].centre;
     double swept = 0;
@@ -178,29 +202,25 @@ Candidate Judge::describe(const Pass& pass, std::size_t cut) const {
         return candidate;
     }
 
-    const Index mark = block_.marks[cut];
-    Index n_distinct = pass.n_distinct;
+    const Index mark = mark_of(pass, cut);
     if (pass.kind == CutKind::subset) {
         candidate.low = make_entry(mark, 0);
-    } else if (pass.lists != nullptr) {
-        const List& list = pass.lists[mark >> Pass::list_shift];
-        const Index n_swept = mark & ((1U << Pass::list_shift) - 1);
-        candidate.precedence = candidate.feature = list.feature;
-        candidate.low = list.entries[n_swept - 1];
-        candidate.high = list.entries[n_swept];
-        n_distinct = pass.rankings[list.feature].n_distinct;
     } else {
         candidate.low = std::min(pass.last_swept(mark), pass.first_unswept(mark));
         candidate.high = std::max(pass.last_swept(mark), pass.first_unswept(mark));
     }
     if (trial_.counts_gap) {
-        candidate.gap =
-            static_cast<double>(rank_of(candidate.high) - rank_of(candidate.low)) / n_distinct;
+        candidate.gap = gap_between(candidate.low, candidate.high, pass.n_distinct);
     }
     if (trial_.prefers_balance && pass.kind == CutKind::between) {
         const Index n_left = rank_of(candidate.high);
-        candidate.imbalance = std::max(n_left, n_distinct - n_left);
+        candidate.imbalance = std::max(n_left, pass.n_distinct - n_left);
     }
+    place_missing(pass, cut, candidate);
+    return candidate;
+}
+
+void Judge::place_missing(const Pass& pass, std::size_t cut, Candidate& candidate) const {
     const bool swept_is_left = pass.step > 0;
     const double swept = cuts_.weight[cut] - (pass.sweeps_missing ? missing_weight_ : 0);
     const double rest = totals().weight - missing_weight_ - swept;
@@ -209,7 +229,6 @@ Candidate Judge::describe(const Pass& pass, std::size_t cut) const {
     candidate.missing_goes_left =
         places_missing() ? pass.sweeps_missing == swept_is_left : left_is_heavier;
     candidate.missing_goes_lighter = candidate.missing_goes_left != left_is_heavier;
-    return candidate;
 }
 
 }  // namespace treewright

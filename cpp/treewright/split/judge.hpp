@@ -18,6 +18,36 @@ struct Trial {
     bool prefers_balance = false;  // or else equal cuts would peel off one level at a time
 };
 
+// The part of a feature's entries that one thread scans, and what a sweep stores of the others.
+struct Segment {
+    Index begin = 0;
+    Index end = std::numeric_limits<Index>::max();
+    const double* before = nullptr;
+    const double* after = nullptr;
+};
+
+// Where a cut is. Its left side was swept, and the feature is a number with no missing values.
+struct Place {
+    Index feature;
+    Entry low;
+    Entry high;
+};
+
+class Locator {
+public:
+    explicit Locator(const Ranking* of_feature) : rankings(of_feature) {}
+    [[nodiscard]] virtual Place locate(std::size_t cut) const = 0;
+
+    const Ranking* rankings;
+
+protected:
+    Locator(const Locator&) = default;
+    Locator(Locator&&) = default;
+    Locator& operator=(const Locator&) = default;
+    Locator& operator=(Locator&&) = default;
+    ~Locator() = default;
+};
+
 // One sweep over a feature's entries. A cut's mark is how many of them lie before it.
 struct Pass {
     CutKind kind = CutKind::between;
@@ -27,12 +57,9 @@ struct Pass {
     Entry beyond = 0;  // what follows the last item
     bool sweeps_missing = false;
     Index n_distinct = 1;
-    bool has_false_cuts = false;  // some marks may lie between equal values
+    Index first_mark = 0;  // unless 0, marks count up from this, and some lie between equal values
 
-    // Or else one sweep over each of several short lists, where a mark also says which.
-    static constexpr unsigned list_shift = 8;
-    const List* lists = nullptr;
-    const Ranking* rankings = nullptr;  // of each feature
+    const Locator* locator = nullptr;  // instead, if the block has the cuts of several features
 
     [[nodiscard]] Entry last_swept(Index mark) const { return first[step * (mark - 1)]; }
     [[nodiscard]] Entry first_unswept(Index mark) const {
@@ -48,7 +75,8 @@ public:
     void begin(const Trial& trial, Record record, const double* missing);
 
     void weigh(const Pass& pass, std::size_t n_cuts) {
-        cuts_.size = n_cuts;
+        std::fill_n(block_.lane(node_.objective->weight_lane()) + n_cuts, Block::vector, no_cut);
+        cuts_.n_vectors = (n_cuts + Block::vector - 1) / Block::vector;
         cuts_.bar = trial_.contest->bar();
         if (gain_loop_(&cuts_)) {
             enter_best(pass);
@@ -66,12 +94,17 @@ public:
     [[nodiscard]] double best_refused() const { return best_refused_; }
 
 private:
+    [[nodiscard]] Index mark_of(const Pass& pass, std::size_t cut) const {
+        return pass.first_mark > 0 ? pass.first_mark + static_cast<Index>(cut) : block_.marks[cut];
+    }
     void leave_out(const double* missing);
     void enter_best(const Pass& pass);
+    void enter_widest(const Pass& pass, std::span<std::uint8_t> cuts);
     void strike_out_refused(const Pass& pass);
     [[nodiscard]] bool allows(const Pass& pass, std::size_t cut) const;
     [[nodiscard]] bool is_monotonic(const Pass& pass, std::size_t cut) const;
     [[nodiscard]] Candidate describe(const Pass& pass, std::size_t cut) const;
+    void place_missing(const Pass& pass, std::size_t cut, Candidate& candidate) const;
 
     NodeView node_;
     Trial trial_;

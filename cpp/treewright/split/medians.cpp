@@ -184,14 +184,14 @@ void MedianSides::add(Index position) {
 
 void MedianSides::record(double* lanes) {
     const Objective& objective = *node_.objective;
-    double* gain = lanes + (objective.first_column_lane() * Block::capacity);
+    double* gain = lanes + (objective.first_column_lane() * Block::stride);
     // Without weights the sums are exact, so that the cuts skipped leave no trace in later gains.
     if (!objective.weighted && ceiling_ + contest_->tolerance() < contest_->bar()) {
         *gain = -std::numeric_limits<double>::infinity();
         return;
     }
-    double* swept_median = records_medians_ ? gain + Block::capacity : nullptr;
-    double* rest_median = records_medians_ ? gain + (2 * Block::capacity) : nullptr;
+    double* swept_median = records_medians_ ? gain + Block::stride : nullptr;
+    double* rest_median = records_medians_ ? gain + (2 * Block::stride) : nullptr;
     double remaining = 0;
     for (std::size_t output = 0; output < states_.size(); ++output) {
         State& state = states_[output];
@@ -205,7 +205,7 @@ void MedianSides::record(double* lanes) {
             [&](std::size_t i) { return Mass(whole[i]) -= swept[i]; }, rest_median);
     }
     lanes[0] = static_cast<double>(added_.size());
-    lanes[objective.weight_lane() * Block::capacity] = states_[0].swept.total.weight;
+    lanes[objective.weight_lane() * Block::stride] = states_[0].swept.total.weight;
     *gain = ceiling_ = risk_ - remaining;
 }
 

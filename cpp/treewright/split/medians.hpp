@@ -114,6 +114,9 @@ public:
 
     explicit MedianSweep(MedianSides& sides) : sides_(&sides) { sides.clear(); }
     void add(Index position) { sides_->add(position); }
+    // A median cannot be summed from parts: see Scanner::takes_segments().
+    static void store(double* /*state*/) {}
+    static void load(const double* /*state*/) {}
     void record(double* lanes) const { sides_->record(lanes); }
 
 private:

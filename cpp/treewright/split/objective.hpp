@@ -25,6 +25,7 @@ struct Objective {
     Index n_outputs = 1;
     std::vector<Index> output_of_class;  // classes are numbered through all the outputs
     bool weighted = false;
+    double lightest_weight = 1;
     double min_leaf_rows = 1;
     double min_leaf_weight = 0;
     bool learns_missing = true;           // otherwise splits are scored on the values present
@@ -50,6 +51,9 @@ void for_each_output(const Objective& objective, std::span<const Index> classes,
     }
 }
 
+// Long passes over a node's rows are shared out in ranges of this many.
+inline constexpr std::size_t rows_per_range = 4096;
+
 // A node's rows, by position. Values and labels have n_outputs entries for each.
 struct Rows {
     Index size = 0;
@@ -59,6 +63,13 @@ struct Rows {
     Index* label = nullptr;    // classification only: the column of the row's class in this node
 
     [[nodiscard]] std::span<const Index> origins() const { return {origin, size}; }
+    [[nodiscard]] Rows slice(std::size_t begin, std::size_t end, std::size_t n_outputs) const {
+        const auto from = [](auto* first, std::size_t offset) {
+            return first != nullptr ? first + offset : nullptr;
+        };
+        return {static_cast<Index>(end - begin), origin + begin, from(weight, begin),
+                from(value, begin * n_outputs), from(label, begin * n_outputs)};
+    }
     [[nodiscard]] double weight_at(Index position) const {
         return weight != nullptr ? weight[position] : 1.0;
     }

@@ -62,8 +62,10 @@ inline Pivot choose_pivot(const Ordered& feature, Weights weights, double upper_
 // Records the state at each cut among the entries from first[step * begin] to before `end`, adding
 // them as it goes. Returns the new count of cuts in the block, which must have room.
 template <class Sweep>
-std::size_t record_cuts(Sweep& sweep, Block& block, std::size_t n_cuts, const Pass& pass,
-                        Index begin, Index end, Index mark_base = 0) {
+[[gnu::flatten]] std::size_t record_cuts(Sweep& state, Block& block, std::size_t n_cuts,
+                                         const Pass& pass, Index begin, Index end,
+                                         Index mark_base = 0) {
+    Sweep sweep = state;  // which no store can alias, so that it stays in registers
     double* lanes = block.lane(0);
     Index* marks = block.marks.data();
     const Entry* first = pass.first;
@@ -82,6 +84,7 @@ std::size_t record_cuts(Sweep& sweep, Block& block, std::size_t n_cuts, const Pa
         advance(n_swept, first[step * n_swept]);
     }
     advance(end, pass.first_unswept(end));
+    state = sweep;
     return n_cuts;
 }
 
@@ -99,71 +102,91 @@ void sweep_cuts(Judge& judge, const Pass& pass, Sweep sweep) {
     }
 }
 
+template <std::ptrdiff_t step, class Sweep>
+[[gnu::flatten, gnu::noinline]] void record_rows(Sweep& state, const Entry* entries, int size,
+                                                 double* lanes) {
+    Sweep sweep = state;
+#pragma GCC unroll 4
+    for (int i = 0; i < size; ++i) {
+        sweep.add(item_of(entries[step * i]));
+        sweep.record(lanes + i, 1);
+    }
+    state = sweep;
+}
+
+inline void count_up(double* lane, double first) {
+    for (int i = 0; i < int{Block::capacity}; ++i) {
+        lane[i] = first + i;
+    }
+}
+
 // Where equal values are rare it is quicker to score after every row, and to ask only of the best
 // scores whether they are at cuts. The marks and the row counts then just count up.
 template <class Sweep>
 void sweep_rows(Judge& judge, Pass pass, Index n_preloaded, Sweep sweep) {
-    pass.has_false_cuts = true;
     double* lanes = judge.block().lane(0);
-    Index* marks = judge.block().marks.data();
-    const std::ptrdiff_t step = pass.step;
+    const auto count_rows = build_for<count_up>(judge.node().objective->isa);
     for (Index begin = 0; begin < pass.n_items; begin += Block::capacity) {
         const int size = static_cast<int>(std::min<Index>(Block::capacity, pass.n_items - begin));
-        const Entry* entries = pass.first + (step * begin);
-        for (int i = 0; i < size; ++i) {
-            sweep.add(item_of(entries[step * i]));
-            sweep.record(lanes + i, 1);
-        }
-        const auto n_rows = static_cast<int>(n_preloaded + begin + 1);
-        for (int i = 0; i < size; ++i) {
-            marks[i] = begin + 1 + i;
-            lanes[i] = n_rows + i;
-        }
+        (pass.step > 0
+             ? record_rows<1, Sweep>
+             : record_rows<-1, Sweep>)(sweep, pass.first + (pass.step * begin), size, lanes);
+        count_rows(lanes, n_preloaded + begin + 1);
+        pass.first_mark = begin + 1;
         judge.weigh(pass, size);
     }
 }
 
-// Enters every cut: with the missing values on each side in turn, and then on their own.
+// Enters every cut that follows an entry of the segment, as a pass sees it: with the missing values
+// on each side in turn, and then on their own.
 template <class MakeSweep>
-void scan(Judge& judge, const Ordered& feature, Weights weights, bool are_distinct_rows,
-          const MakeSweep& make_sweep) {
+void scan(Judge& judge, const Ordered& feature, const Segment& segment, Weights weights,
+          bool are_distinct_rows, const MakeSweep& make_sweep) {
     if (feature.n_present == 0 && !feature.has_zeros) {
         return;
     }
     const Entry* entries = feature.entries;
     const double total = judge.totals().weight;
-    const auto run = [&](Pass pass) {
-        if (pass.n_items > 0) {
-            pass.n_distinct = feature.ranking.n_distinct;
-            const auto preloaded =
-                feature.missing().first(pass.sweeps_missing ? feature.missing().size() : 0);
-            auto sweep = make_sweep();
-            for (const Entry entry : preloaded) {
-                sweep.add(item_of(entry));
-            }
-            if constexpr (decltype(sweep)::records_cheaply) {
-                if (are_distinct_rows) {
-                    sweep_rows(judge, pass, static_cast<Index>(preloaded.size()), sweep);
-                    return;
-                }
-            }
-            sweep_cuts(judge, pass, sweep);
+    const auto run = [&](Pass pass, const double* passed) {
+        pass.n_distinct = feature.ranking.n_distinct;
+        const auto preloaded =
+            feature.missing().first(pass.sweeps_missing ? feature.missing().size() : 0);
+        auto sweep = make_sweep();
+        if (passed != nullptr) {
+            sweep.load(passed);
         }
+        for (const Entry entry : preloaded) {
+            sweep.add(item_of(entry));
+        }
+        if constexpr (decltype(sweep)::records_cheaply) {
+            if (are_distinct_rows) {
+                const auto n_passed = static_cast<Index>(passed != nullptr ? passed[0] : 0);
+                sweep_rows(judge, pass, n_passed + static_cast<Index>(preloaded.size()), sweep);
+                return;
+            }
+        }
+        sweep_cuts(judge, pass, sweep);
     };
     const auto scan_cuts = [&](bool missing_left, bool missing_right) {
-        const auto [begin, end] =
+        const Pivot pivot =
             choose_pivot(feature, weights, missing_right ? judge.missing_weight() : 0, total);
-        run({.first = entries,
-             .step = 1,
-             .n_items = begin,
-             .beyond = feature.has_zeros ? feature.zero() : entries[begin],
-             .sweeps_missing = missing_left});
-        if (end < feature.n_present) {
-            run({.first = entries + feature.n_present - 1,
+        if (const Index end = std::min(pivot.begin, segment.end); segment.begin < end) {
+            run({.first = entries + segment.begin,
+                 .step = 1,
+                 .n_items = end - segment.begin,
+                 .beyond = feature.has_zeros && end == pivot.begin ? feature.zero() : entries[end],
+                 .sweeps_missing = missing_left},
+                segment.before);
+        }
+        const Index top = std::min(feature.n_present, segment.end);
+        if (const Index bottom = std::max(pivot.end, segment.begin); bottom < top) {
+            run({.first = entries + top - 1,
                  .step = -1,
-                 .n_items = feature.n_present - end,
-                 .beyond = feature.has_zeros ? feature.zero() : entries[end - 1],
-                 .sweeps_missing = missing_right});
+                 .n_items = top - bottom,
+                 .beyond = feature.has_zeros && bottom == pivot.end ? feature.zero()
+                                                                    : entries[bottom - 1],
+                 .sweeps_missing = missing_right},
+                segment.after);
         }
     };
     scan_cuts(judge.places_missing(), false);
@@ -171,6 +194,9 @@ void scan(Judge& judge, const Ordered& feature, Weights weights, bool are_distin
         return;
     }
     scan_cuts(false, true);
+    if (segment.begin > 0) {
+        return;
+    }
     // One cut, after the last of the lighter side's entries.
     const bool sweeps_present = !feature.has_zeros && judge.missing_weight() > total / 2;
     auto sweep = make_sweep();

@@ -8,11 +8,32 @@
 
 namespace treewright {
 
+namespace {
+
+// A cut's mark says which list it is in, and how many entries lie before it.
+struct ShortLists final : Locator {
+    static constexpr unsigned shift = 8;
+
+    ShortLists(const Ranking* of_feature, const Block& scored)
+        : Locator(of_feature), block(&scored) {}
+
+    [[nodiscard]] Place locate(std::size_t cut) const override {
+        const List& list = first[block->marks[cut] >> shift];
+        const Index n_swept = block->marks[cut] & ((1U << shift) - 1);
+        return {list.feature, list.entries[n_swept - 1], list.entries[n_swept]};
+    }
+
+    const Block* block;
+    const List* first = nullptr;
+};
+
+}  // namespace
+
 void Scanner::start(const NodeView& node) {
     const Objective& objective = *node.objective;
     judge_.start(node);
-    sums_.resize(node.n_lanes());
-    counts_.resize(node.summary->classes.size());
+    sums_.resize(std::max(sums_.size(), node.n_lanes()));
+    counts_.hold(node.summary->classes.size());
     rises_.clear();
     row_record_ = Record::sums;
     if (node.medians != nullptr) {
@@ -29,7 +50,7 @@ void Scanner::start(const NodeView& node) {
 template <class Action>
 void Scanner::with_row_sweep(const Action& action) {
     const NodeView& node = judge_.node();
-    const auto summing = [&](auto terms) { action([&] { return SumSweep(terms, sums_); }); };
+    const auto summing = [&](auto terms) { action([&] { return SumSweep(terms, sums()); }); };
     if (node.medians != nullptr) {
         action([&] { return MedianSweep(medians_); });
     } else if (row_record_ == Record::second_class) {
@@ -53,7 +74,7 @@ void Scanner::with_row_sweep(const Action& action) {
     }
 }
 
-void Scanner::scan_rows(const Trial& trial, const Ordered& rows) {
+void Scanner::scan_rows(const Trial& trial, const Ordered& rows, const Segment& segment) {
     const NodeView& node = judge_.node();
     const double* missing = nullptr;
     if (!rows.missing().empty()) {
@@ -70,26 +91,37 @@ void Scanner::scan_rows(const Trial& trial, const Ordered& rows) {
     }
     const bool are_distinct = rows.ranking.n_distinct > rows.n_present / 2 + 2;
     with_row_sweep([&](const auto& make_sweep) {
-        scan(judge_, rows, {node.rows.weight, 1}, are_distinct, make_sweep);
+        scan(judge_, rows, segment, {node.rows.weight, 1}, are_distinct, make_sweep);
     });
 }
 
-bool Scanner::takes_short_lists() const {
+void Scanner::add_up(std::span<const Entry> entries, double* state) {
+    judge_.begin({}, row_record_, nullptr);
+    with_row_sweep([&](const auto& make_sweep) {
+        auto sweep = make_sweep();
+        for (const Entry entry : entries) {
+            sweep.add(item_of(entry));
+        }
+        sweep.store(state);
+    });
+}
+
+bool Scanner::sweeps_from_one_end() const {
     const NodeView& node = judge_.node();
     const double lightest = 0x1p-12 * node.summary->totals.weight;  // see choose_pivot
-    return node.rows.size <= Block::capacity / 4 && node.medians == nullptr &&
-           node.objective->monotonic.empty() &&
+    return node.medians == nullptr && node.objective->monotonic.empty() &&
            (node.rows.weight == nullptr ||
             *std::min_element(node.rows.weight, node.rows.weight + node.rows.size) >= lightest);
 }
 
 void Scanner::scan_short_lists(Contest& contest, std::span<const List> lists,
                                const Ranking* rankings) {
-    judge_.begin({.contest = &contest, .counts_gap = true}, row_record_, nullptr);
+    judge_.begin({.contest = &contest}, row_record_, nullptr);
     const Index n_swept = judge_.node().rows.size - 1;
+    ShortLists batch(rankings, judge_.block());
     with_row_sweep([&](const auto& make_sweep) {
         for (std::size_t next = 0; next < lists.size();) {
-            const Pass batch{.lists = &lists[next], .rankings = rankings};
+            batch.first = &lists[next];
             std::size_t n_cuts = 0;
             for (Index k = 0; next < lists.size() && n_cuts + n_swept <= Block::capacity; ++k) {
                 const Entry* entries = lists[next++].entries;
@@ -97,9 +129,9 @@ void Scanner::scan_short_lists(Contest& contest, std::span<const List> lists,
                 n_cuts =
                     record_cuts(sweep, judge_.block(), n_cuts,
                                 {.first = entries, .n_items = n_swept, .beyond = entries[n_swept]},
-                                0, n_swept, k << Pass::list_shift);
+                                0, n_swept, k << ShortLists::shift);
             }
-            judge_.weigh(batch, n_cuts);
+            judge_.weigh({.locator = &batch}, n_cuts);
         }
     });
 }
@@ -118,12 +150,12 @@ void Scanner::prepare_rises() {
 
 void Scanner::scan_bins(const Trial& trial, const Ordered& order, const double* bins) {
     const Objective& objective = *judge_.node().objective;
-    const std::size_t stride = sums_.size();
+    const std::size_t stride = node().n_lanes();
     const Weights weights{objective.weighted ? bins + 1 : nullptr, stride};
     judge_.begin(trial, Record::sums,
                  order.missing().empty() ? nullptr : bins + (item_of(order.missing()[0]) * stride));
     const auto summing = [&](auto terms) {
-        scan(judge_, order, weights, false, [&] { return SumSweep(terms, sums_); });
+        scan(judge_, order, {}, weights, false, [&] { return SumSweep(terms, sums()); });
     };
     if (stride == 2) {
         summing(Bins<2>{bins, stride});

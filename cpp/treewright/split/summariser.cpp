@@ -1,9 +1,9 @@
 #include "treewright/split/summariser.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
-#include <tuple>
 
 #include "treewright/deviance.hpp"
 #include "treewright/split/terms.hpp"
@@ -18,6 +18,55 @@ struct Values {
 
     double operator[](std::size_t position) const { return first[position * stride]; }
 };
+
+void add_classes(const Objective& objective, const Rows& rows, std::size_t n_classes, double* bin) {
+    // A run of one class would wait on its one count, so rows take turns among several.
+    constexpr std::size_t n_copies = 4;
+    constexpr std::size_t few = 64;
+    const std::size_t n_labels = std::size_t{rows.size} * objective.n_outputs;
+    if (!objective.weighted && n_classes <= few && n_labels >= few) {
+        std::array<Index, few * n_copies> counts;  // NOLINT(*-member-init): cleared as far as used
+        std::fill_n(counts.begin(), n_classes * n_copies, 0);
+        for (std::size_t i = 0; i < n_labels; ++i) {
+            ++counts[(rows.label[i] * n_copies) + (i % n_copies)];
+        }
+        for (std::size_t i = 0; i < n_classes; ++i) {
+            bin[1 + i] = std::reduce(&counts[i * n_copies], &counts[i * n_copies] + n_copies);
+        }
+        return;
+    }
+    with_row_terms(objective, rows, {}, [&](auto terms) {
+        for (std::size_t i = 0; i < rows.size; ++i) {
+            terms(i).add_to(bin);
+        }
+    });
+}
+
+struct Moments {
+    double weight = 0;
+    double sum = 0;
+    double squares = 0;
+};
+
+// Even and odd rows add up apart, so that neither waits for the other.
+Moments moments_of(Values values, const double* weights, std::size_t begin, std::size_t end,
+                   double centre) {
+    Pair weight{};
+    Pair sum{};
+    Pair squares{};
+    const auto add = [&](std::size_t i, std::size_t j, Pair counted) {
+        const Pair own = weights != nullptr ? counted * Pair{weights[i], weights[j]} : counted;
+        const Pair residual = Pair{values[i], values[j]} - centre;
+        weight += own;
+        sum += own * residual;
+        squares += own * residual * residual;
+    };
+    for (; begin + 2 < end; begin += 2) {
+        add(begin, begin + 1, Pair{1, 1});
+    }
+    add(begin, end - 1, Pair{1, static_cast<double>(end - 1 - begin)});
+    return {weight[0] + weight[1], sum[0] + sum[1], squares[0] + squares[1]};
+}
 
 double nearest_to(double target, Values values, std::size_t n_rows) {
     double nearest = values[0];
@@ -80,9 +129,11 @@ void Summariser::summarise(const Rows& rows, const Summary& parent, Team team, S
     if (objective_->classifies()) {
         count_classes(rows, parent, team, out);
     } else {
-        out.outputs = parent.outputs;
-        out.totals.sums.resize(out.outputs.size());
-        for (std::size_t output = 0; output < out.outputs.size(); ++output) {
+        const std::size_t n_outputs = objective_->n_outputs;
+        out.outputs.resize(n_outputs);
+        out.totals.sums.resize(n_outputs);
+        for (std::size_t output = 0; output < n_outputs; ++output) {
+            out.outputs[output].centre = parent.outputs[output].centre;
             if (objective_->criterion == Criterion::squared_error) {
                 fit_mean(rows, output, team, out);
             } else if (objective_->criterion == Criterion::poisson) {
@@ -120,14 +171,12 @@ std::span<double> Summariser::add_up(std::size_t n_rows, std::size_t n_sums, Tea
 
 void Summariser::count_classes(const Rows& rows, const Summary& parent, Team team, Summary& out) {
     const std::size_t first = objective_->first_column_lane();
-    const auto bin = add_up(rows.size, first + parent.classes.size(), team,
-                            [&](std::size_t begin, std::size_t end, double* sums) {
-                                with_row_terms(*objective_, rows, {}, [&](auto terms) {
-                                    for (std::size_t i = begin; i < end; ++i) {
-                                        terms(i).add_to(sums);
-                                    }
-                                });
-                            });
+    const auto bin =
+        add_up(rows.size, first + parent.classes.size(), team,
+               [&](std::size_t begin, std::size_t end, double* sums) {
+                   add_classes(*objective_, rows.slice(begin, end, objective_->n_outputs),
+                               parent.classes.size(), sums);
+               });
     out.totals.weight = objective_->weighted ? bin[1] : rows.size;
     out.classes.clear();
     out.totals.sums.clear();
@@ -155,34 +204,32 @@ void Summariser::count_classes(const Rows& rows, const Summary& parent, Team tea
 void Summariser::fit_mean(const Rows& rows, std::size_t output, Team team, Summary& out) {
     const Values values{rows.value + output, objective_->n_outputs};
     double& centre = out.outputs[output].centre;
-    const auto add_range = [&](std::size_t begin, std::size_t end, double* into) {
-        double weight = 0;
-        double sum = 0;
-        double squares = 0;
-        for (std::size_t i = begin; i < end; ++i) {
-            const double own_weight = rows.weight_at(static_cast<Index>(i));
-            const double residual = values[i] - centre;
-            weight += own_weight;
-            sum += own_weight * residual;
-            squares += own_weight * residual * residual;
-        }
-        into[0] = weight;
-        into[1] = sum;
-        into[2] = squares;
-    };
     const auto moments = [&] {
-        const auto sums = add_up(rows.size, 3, team, add_range);
-        return std::tuple(sums[0], sums[1], sums[2]);
+        if (rows.size <= rows_per_range) {
+            return moments_of(values, rows.weight, 0, rows.size, centre);
+        }
+        const auto sums =
+            add_up(rows.size, 3, team, [&](std::size_t begin, std::size_t end, double* into) {
+                const Moments part = moments_of(values, rows.weight, begin, end, centre);
+                into[0] = part.weight;
+                into[1] = part.sum;
+                into[2] = part.squares;
+            });
+        return Moments{sums[0], sums[1], sums[2]};
     };
-    if (rows.size <= 2) {  // most nodes, and the heavier row is the nearest to the mean
-        centre = values[rows.weight_at(rows.size - 1) > rows.weight_at(0) ? 1 : 0];
+    if (rows.size < 16) {  // most nodes, and among so few even rows, any is near enough
+        centre = values[0];
     }
-    auto [weight, sum, squares] = moments();
+    Moments found = moments();
     // The risk is squares - sum^2 / weight. A second round only follows a jump of many digits.
-    for (int round = 0; round < 2 && sum * (sum / weight) > squares * (15.0 / 16); ++round) {
-        centre = nearest_to(centre + (sum / weight), values, rows.size);
-        std::tie(weight, sum, squares) = moments();
+    const auto is_far = [&] {
+        return found.sum * (found.sum / found.weight) > found.squares * (15.0 / 16);
+    };
+    for (int round = 0; round < 2 && is_far(); ++round) {
+        centre = nearest_to(centre + (found.sum / found.weight), values, rows.size);
+        found = moments();
     }
+    const auto [weight, sum, squares] = found;
     out.totals.weight = weight;
     out.totals.sums[output] = sum;
     out.totals.risk += std::max(squares - (sum * (sum / weight)), 0.0);

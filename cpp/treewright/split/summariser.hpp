@@ -9,9 +9,6 @@
 
 namespace treewright {
 
-// Long passes over a node's rows are shared out in ranges of this many.
-inline constexpr std::size_t rows_per_range = 4096;
-
 // The risk of class totals, where classes[j] is the class of column j.
 double class_risk(const Objective& objective, const Totals& totals, std::span<const Index> classes);
 

@@ -1,7 +1,8 @@
 // The scalar half of a scan: running sums over the swept side.
 //
-// A sweep has add(item), and record(lanes, first) to write its state at lanes[0], lanes[capacity],
+// A sweep has add(item), and record(lanes, first) to write its state at lanes[0], lanes[stride],
 // and so on; it may leave out the lanes before `first`.
+// An empty sweep can load(state) the sum of what others store(state), which starts with the rows.
 // Where `records_cheaply`, a scan records at every item rather than branch on where the cuts are.
 #pragma once
 
@@ -11,6 +12,7 @@
 #include <span>
 
 #include "treewright/split/gains.hpp"
+#include "treewright/split/terms.hpp"
 
 namespace treewright {
 
@@ -29,17 +31,25 @@ public:
     }
 
     void add(Index item) { terms_(item).add_to(sums_.data()); }
+    void store(double* state) const {
+        std::ranges::transform(sums_, state, [](Sum sum) { return static_cast<double>(sum); });
+    }
+    void load(const double* state) {
+        std::transform(state, state + sums_.size(), sums_.begin(),
+                       [](double sum) { return static_cast<Sum>(sum); });
+    }
 
     void record(double* lanes, std::size_t first = 0) const {
         for (std::size_t lane = first; lane < sums_.size(); ++lane) {
-            lanes[lane * Block::capacity] = sums_[lane];
+            lanes[lane * Block::stride] = static_cast<double>(sums_[lane]);
         }
     }
 
 private:
+    using Sum = std::conditional_t<std::is_same_v<Terms, SecondClass>, std::int64_t, double>;
+
     Terms terms_;
-    std::conditional_t<records_cheaply, std::array<double, Terms::n_lanes>, std::span<double>>
-        sums_{};
+    std::conditional_t<records_cheaply, std::array<Sum, Terms::n_lanes>, std::span<double>> sums_{};
 };
 
 struct ClassCount {
@@ -61,6 +71,8 @@ public:
         : label_(node.rows.label),
           n_outputs_(node.objective->n_outputs),
           counts_(counts),
+          n_classes_(totals.sums.size()),
+          count_log_count_(node.objective->count_log_count.data()),
           rises_(rises),
           unit_(unit),
           n_rows_(static_cast<std::int64_t>(totals.rows)) {
@@ -85,19 +97,42 @@ public:
         ++n_swept_;
     }
 
+    void store(double* state) const {
+        *state++ = static_cast<double>(n_swept_);
+        std::transform(counts_, counts_ + n_classes_, state,
+                       [](ClassCount count) { return count.swept; });
+    }
+
+    void load(const double* state) {
+        n_swept_ = static_cast<std::int64_t>(*state++);
+        for (ClassCount& count : std::span(counts_, n_classes_)) {
+            count.swept = static_cast<Index>(*state++);
+            swept_ += f(count.swept);
+            rest_ -= f(count.total) - f(count.total - count.swept);
+        }
+        if constexpr (entropy) {
+            const auto n_outputs = static_cast<std::int64_t>(n_outputs_);
+            swept_ -= n_outputs * f(n_swept_);
+            rest_ += n_outputs * (f(n_rows_) - f(n_rows_ - n_swept_));
+        }
+    }
+
     void record(double* lanes, std::size_t first = 0) const {
         if (first == 0) {
             lanes[0] = static_cast<double>(n_swept_);
         }
         if constexpr (entropy) {
-            lanes[Block::capacity] = static_cast<double>(swept_ + rest_) * unit_;
+            lanes[Block::stride] = static_cast<double>(swept_ + rest_) * unit_;
         } else {
-            lanes[Block::capacity] = static_cast<double>(swept_);
-            lanes[2 * Block::capacity] = static_cast<double>(rest_);
+            lanes[Block::stride] = static_cast<double>(swept_);
+            lanes[2 * Block::stride] = static_cast<double>(rest_);
         }
     }
 
 private:
+    [[nodiscard]] std::int64_t f(std::int64_t count) const {
+        return entropy ? static_cast<std::int64_t>(count_log_count_[count] / unit_) : count * count;
+    }
     [[nodiscard]] std::int64_t rise(std::int64_t count) const {
         return entropy ? rises_[count] : (2 * count) + 1;
     }
@@ -105,6 +140,8 @@ private:
     const Index* label_;
     std::size_t n_outputs_;
     ClassCount* counts_;
+    std::size_t n_classes_;
+    const double* count_log_count_;
     const std::int64_t* rises_;
     double unit_;
     std::int64_t n_rows_;

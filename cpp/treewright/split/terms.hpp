@@ -12,11 +12,11 @@
 
 namespace treewright {
 
-template <std::size_t n_lanes>
+template <std::size_t n_lanes, class Number = double>
 struct FixedTerm {
-    std::array<double, n_lanes> lanes;
+    std::array<Number, n_lanes> lanes;
 
-    void add_to(double* bin) const {
+    void add_to(Number* bin) const {
         for (std::size_t lane = 0; lane < n_lanes; ++lane) {
             bin[lane] += lanes[lane];
         }
@@ -56,8 +56,8 @@ struct SecondClass {
     static constexpr std::size_t n_lanes = 2;
     const Index* label;
 
-    FixedTerm<n_lanes> operator()(std::size_t position) const {
-        return {{1, static_cast<double>(label[position])}};
+    FixedTerm<n_lanes, std::int64_t> operator()(std::size_t position) const {
+        return {{1, label[position]}};
     }
 };
 
@@ -124,6 +124,19 @@ inline void complete_bin(const Objective& objective, std::span<double> bin) {
         const double n_labels = std::reduce(bin.begin() + 1, bin.end());  // exact in any order
         bin[0] = objective.n_outputs == 1 ? n_labels : n_labels / objective.n_outputs;
     }
+}
+
+// Makes a bin of one row.
+template <class Term>
+void write_bin(const Term& term, std::span<double> bin) {
+    std::ranges::fill(bin, 0.0);
+    term.add_to(bin.data());
+    bin[0] = 1;
+}
+
+template <std::size_t n_lanes>
+void write_bin(const FixedTerm<n_lanes>& term, std::span<double> bin) {
+    std::ranges::copy(term.lanes, bin.begin());
 }
 
 // Adds the rows of some entries into `bin`, which starts at zero.

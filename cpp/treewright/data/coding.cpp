@@ -1,0 +1,246 @@
+// Each share of the rows first numbers a feature's values in its own way. Once all the values are
+// known, and so their order, those numbers are replaced by bins.
+#include "treewright/data/coding.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "treewright/data/reading.hpp"
+#include "treewright/data/sorter.hpp"
+
+namespace treewright {
+namespace {
+
+constexpr std::size_t width = Tile::max_features;
+static_assert(Patches::max_width == width);
+
+// The features that a few rows show to have many values need no room for codes.
+void mark_varied(const Table& table, std::span<const Index> features, std::span<const Index> rows,
+                 std::size_t max_codes, Team team, std::vector<char>& is_varied) {
+    // Among this many rows, even Tile::max_codes values that are equally likely repeat 30 times.
+    constexpr std::size_t n_sampled = 512;
+    constexpr std::size_t few_repeats = 8;
+    if (rows.size() < 8 * n_sampled) {
+        return;
+    }
+    std::vector<Index> sample(n_sampled);
+    for (std::size_t i = 0; i < n_sampled; ++i) {
+        sample[i] = rows[rows.size() * i / n_sampled];
+    }
+    team.for_shares(features.size(), [&](std::size_t begin, std::size_t end, std::size_t) {
+        std::array<double, n_sampled> values{};
+        std::array<Code, 1> ignored{};
+        for (const Index feature : features.subspan(begin, end - begin)) {
+            table.gather(feature, sample, values.data());
+            const std::size_t most = std::min(max_codes, n_sampled - few_repeats);
+            Dictionary dictionary(most);
+            is_varied[feature] =
+                static_cast<char>(!dictionary.encode(values, sample.data(), ignored.data(), 0) ||
+                                  dictionary.words().size() > most);
+        }
+    });
+}
+
+// How many steps make a grid pay best, given each feature's number of values.
+std::size_t grid_steps(std::vector<std::size_t> sizes) {
+    constexpr std::size_t max_steps = 257;
+    constexpr std::size_t start_up = 4;  // a feature searched alone costs this many more bins
+    std::ranges::sort(sizes);
+    std::size_t best = 0;
+    std::ptrdiff_t best_saving = 0;
+    std::size_t alone = 0;
+    for (const std::size_t size : sizes) {
+        alone += size + start_up;
+        const auto saving =
+            static_cast<std::ptrdiff_t>(alone - (size * width / Tile::grid_speedup));
+        if (size <= max_steps && saving > best_saving) {
+            best = size;
+            best_saving = saving;
+        }
+    }
+    return best;
+}
+
+// One group of features on its way to being a tile.
+class Draft {
+public:
+    Draft(const Table& table, std::span<const Index> features, std::size_t n_shares,
+          std::size_t max_codes)
+        : table_(&table),
+          features_(features),
+          n_shares_(n_shares),
+          max_codes_(max_codes),
+          numbers_(std::make_shared<Buffer<Code>>(table.n_rows() * features.size())),
+          parts_(features.size() * n_shares),
+          values_(features.size()) {}
+
+    [[nodiscard]] std::size_t size() const { return features_.size(); }
+
+    void read(std::size_t share, std::span<const Index> rows) {
+        std::vector<Dictionary> dictionaries(size(), Dictionary(max_codes_));
+        read_in_blocks(
+            *table_, rows, features_, [&](std::size_t k, std::size_t begin, auto values) {
+                const bool fits =
+                    dictionaries[k].encode(values, &rows[begin], numbers_->data() + k, size());
+                if (!fits) {
+                    part(k, share).overflows = true;
+                }
+                return fits;
+            });
+        for (std::size_t k = 0; k < size(); ++k) {
+            if (!part(k, share).overflows) {
+                part(k, share).words = dictionaries[k].words();
+            }
+        }
+    }
+
+    // Puts the values of a feature in order, and returns false if there are too many.
+    bool rank(std::size_t k, Sorter& sorter, Encoding& encoding) {
+        const auto parts = std::span(parts_).subspan(k * n_shares_, n_shares_);
+        if (std::ranges::any_of(parts, &Part::overflows)) {
+            return false;
+        }
+        std::vector<Dictionary::Word*> words;
+        std::vector<Entry> order;
+        for (Part& each : parts) {
+            for (Dictionary::Word& word : each.words) {
+                words.push_back(&word);
+                order.push_back(std::bit_cast<Entry>(word.value));
+            }
+        }
+        const Ranking ranking = sorter.rank(order, nullptr, false);
+        std::vector<double> values;
+        for_each_run(order, [&](std::size_t begin, std::size_t n_equal) {
+            for (const Entry entry : std::span(order).subspan(begin, n_equal)) {
+                words[item_of(entry)]->place = static_cast<Index>(values.size());
+            }
+            values.push_back(words[item_of(order[begin])]->value);
+        });
+        if (values.size() > max_codes_) {
+            return false;
+        }
+        encoding.rankings[features_[k]] = ranking;
+        encoding.ranges[features_[k]].include(values);
+        values_[k] = std::move(values);
+        return true;
+    }
+
+    void lay_out(Tile& tile) {
+        std::vector<std::size_t> sizes;
+        for (std::size_t k = 0; k < size(); ++k) {
+            if (values_[k].size() > 1) {
+                kept_.push_back(k);
+                sizes.push_back(values_[k].size());
+            }
+        }
+        const std::size_t n_steps = grid_steps(sizes);
+        tile.n_grid_bins = n_steps * width;
+        tile.values.resize(tile.n_grid_bins);
+        tile.ranks.resize(tile.n_grid_bins);
+        for (const std::size_t k : kept_) {
+            const std::size_t n_values = values_[k].size();
+            const bool in_grid = n_values <= n_steps;
+            auto bin = static_cast<Index>(in_grid ? tile.features.size() : tile.n_bins());
+            tile.values.resize(tile.n_bins() + (in_grid ? 0 : n_values));
+            tile.ranks.resize(tile.n_bins());
+            CodedFeature& coded = tile.features.emplace_back(CodedFeature{features_[k], {}});
+            coded.order.resize(n_values);
+            for (Index place = 0; place < n_values; ++place, bin += in_grid ? Index{width} : 1) {
+                tile.values[bin] = values_[k][place];
+                tile.ranks[bin] = std::isnan(tile.values[bin]) ? missing_rank : place;
+                coded.order[place] = make_entry(tile.ranks[bin], bin);
+            }
+        }
+        tile.codes = kept_.size() == size()
+                         ? numbers_
+                         : std::make_shared<Buffer<Code>>(table_->n_rows() * kept_.size());
+    }
+
+    void write(std::size_t share, std::span<const Index> rows, const Tile& tile) {
+        const std::size_t n_kept = kept_.size();
+        const std::size_t n_numbers = Dictionary::n_numbers(max_codes_);
+        const Buffer<Code> bins(n_kept * n_numbers);
+        for (std::size_t j = 0; j < n_kept; ++j) {
+            for (const Dictionary::Word& word : part(kept_[j], share).words) {
+                bins.data()[(j * n_numbers) + word.number] =
+                    static_cast<Code>(item_of(tile.features[j].order[word.place]));
+            }
+        }
+        const auto translate = [&, from = numbers_->data(), to = tile.codes->data(),
+                                stride = size()](const auto& column_of) {
+            for (const Index row : rows) {
+                const Code* bin_of = bins.data();
+#pragma GCC unroll 4
+                for (std::size_t j = 0; j < n_kept; ++j, bin_of += n_numbers) {
+                    to[(row * n_kept) + j] = bin_of[from[(row * stride) + column_of(j)]];
+                }
+            }
+        };
+        if (n_kept == size()) {
+            translate(std::identity{});
+        } else {
+            translate([&](std::size_t j) { return kept_[j]; });
+        }
+    }
+
+private:
+    // What one share of the rows has of one feature.
+    struct Part {
+        std::vector<Dictionary::Word> words;
+        bool overflows = false;
+    };
+
+    Part& part(std::size_t k, std::size_t share) { return parts_[(k * n_shares_) + share]; }
+
+    const Table* table_;
+    std::span<const Index> features_;
+    std::size_t n_shares_;
+    std::size_t max_codes_;
+    std::shared_ptr<Buffer<Code>> numbers_;
+    std::vector<Part> parts_;
+    std::vector<std::vector<double>> values_;  // of each feature that fits, ascending
+    std::vector<std::size_t> kept_;
+};
+
+}  // namespace
+
+std::vector<Index> code_features(const Table& table, std::size_t max_codes, Team team,
+                                 Encoding& encoding) {
+    max_codes = std::min(max_codes, Tile::max_codes);
+    std::vector<Index> features(table.n_features());
+    std::iota(features.begin(), features.end(), 0);
+    if (max_codes < 2) {
+        return features;
+    }
+    std::vector<char> is_varied(features.size());
+    mark_varied(table, features, encoding.rows, max_codes, team, is_varied);
+    std::vector<Index> tried = features;
+    std::erase_if(tried, [&](Index feature) { return is_varied[feature] != 0; });
+
+    const Patches patches(tried, encoding.rows, team);
+    encoding.tiles.resize(patches.n_groups());
+    const auto make_tile = [&](std::size_t group, Team crew) {
+        Draft draft(table, patches.features(group), crew.size(), max_codes);
+        crew.for_each(crew.size(), [&](std::size_t share, std::size_t /*worker*/) {
+            draft.read(share, patches.rows(share));
+        });
+        std::vector<Sorter> sorters(crew.size());
+        crew.for_each(draft.size(), [&](std::size_t k, std::size_t worker) {
+            is_varied[patches.features(group)[k]] =
+                draft.rank(k, sorters[worker], encoding) ? 0 : 1;
+        });
+        draft.lay_out(encoding.tiles[group]);
+        crew.for_each(crew.size(), [&](std::size_t share, std::size_t /*worker*/) {
+            draft.write(share, patches.rows(share), encoding.tiles[group]);
+        });
+    };
+    const bool shares_rows = patches.n_shares() > 1;
+    (shares_rows ? Team() : team).for_each(patches.n_groups(), [&](std::size_t group, std::size_t) {
+        make_tile(group, shares_rows ? team : Team());
+    });
+    std::erase_if(encoding.tiles, [](const Tile& tile) { return tile.features.empty(); });
+    std::erase_if(features, [&](Index feature) { return is_varied[feature] == 0; });
+    return features;
+}
+
+}  // namespace treewright

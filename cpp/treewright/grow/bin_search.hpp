@@ -1,0 +1,50 @@
+// Searches the coded features of a node in its histogram.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "treewright/grow/features.hpp"
+#include "treewright/grow/histogram.hpp"
+
+namespace treewright {
+
+class BinSearch {
+public:
+    explicit BinSearch(const Problem& problem);
+
+    // Whether a histogram would cost the node less than lists.
+    [[nodiscard]] bool is_worth_counting(const OpenNode& node) const;
+
+    void search(OpenNode& node, const Crew& crew);
+
+    // Gives the children their histograms, where that is cheaper than counting each.
+    void divide(OpenNode& parent, OpenNode& left, OpenNode& right, Team team);
+
+    void release(OpenNode& node) { counter_.release(node.histogram); }
+
+private:
+    // Some features of one tile, a bit for each: a single one, or the plain ones of its grid.
+    struct Part {
+        std::size_t tile;
+        unsigned features;
+        bool is_grid;
+    };
+
+    [[nodiscard]] bool keeps_digits(const Summary& summary, const Histogram& histogram) const;
+
+    template <class Number>
+    void search_grid(const Part& part, TileBins<Number> bins, Hand& hand) const;
+    template <class Number>
+    void search_feature(const Tile& tile, const CodedFeature& coded, TileBins<Number> bins,
+                        Hand& hand) const;
+
+    const Problem* problem_;
+    std::span<const Tile> tiles_;
+    Counter counter_;
+    std::vector<Part> parts_;
+    double effort_ = 0;  // for each lane, in bins searched one by one
+    double n_features_ = 0;
+};
+
+}  // namespace treewright

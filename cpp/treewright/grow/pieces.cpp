@@ -1,0 +1,56 @@
+#include "treewright/grow/pieces.hpp"
+
+#include <algorithm>
+
+#include "treewright/buffer.hpp"
+
+namespace treewright {
+
+Piece::Sizes Piece::sizes() const {
+    return {arrays_->nodes.size(), arrays_->tests.size(), arrays_->levels.size(),
+            arrays_->values.size()};
+}
+
+void Piece::open(const TreeArrays& arrays) {
+    arrays_ = &arrays;
+    begin_ = sizes();
+}
+
+void Piece::close() { end_ = sizes(); }
+
+// Room that goes unused costs nothing, and moving to more costs page faults.
+Pieces::Pieces(std::size_t n_threads, std::size_t expected_leaves) : by_thread(n_threads) {
+    constexpr std::size_t most = std::size_t{1} << 20;
+    const std::size_t n_leaves =
+        std::min({most, expected_leaves, 3 * expected_leaves / (2 * n_threads)});
+    for (TreeArrays& arrays : by_thread) {
+        reserve_huge(arrays.nodes, 2 * n_leaves);
+        reserve_huge(arrays.tests, n_leaves);
+        reserve_huge(arrays.values, 2 * n_leaves);
+        reserve_huge(arrays.value_columns, 2 * n_leaves);
+    }
+}
+
+TreeArrays Pieces::join(Team team) const {
+    TreeArrays whole;
+    const auto concatenate = [&]<class T>(std::vector<T> TreeArrays::* array, std::size_t which) {
+        std::size_t size = 0;
+        for (const TreeArrays& arrays : by_thread) {
+            size += (arrays.*array).size();
+        }
+        std::vector<T>& joined = whole.*array;
+        reserve_huge(joined, size);
+        for (const Piece& piece : in_preorder) {
+            const T* items = (piece.arrays_->*array).data();
+            joined.insert(joined.end(), items + piece.begin_[which], items + piece.end_[which]);
+        }
+    };
+    team.each_of([&] { concatenate(&TreeArrays::nodes, 0); },
+                 [&] { concatenate(&TreeArrays::tests, 1); },
+                 [&] { concatenate(&TreeArrays::values, 3); },
+                 [&] { concatenate(&TreeArrays::value_columns, 3); },
+                 [&] { concatenate(&TreeArrays::levels, 2); });
+    return whole;
+}
+
+}  // namespace treewright

@@ -1,0 +1,42 @@
+// A tree that several threads write, each to arrays of its own.
+#pragma once
+
+#include <array>
+#include <list>
+#include <vector>
+
+#include "treewright/node_table.hpp"
+#include "treewright/parallel.hpp"
+
+namespace treewright {
+
+// Consecutive nodes of the tree.
+class Piece {
+public:
+    // The piece is what `arrays` gains between the two calls.
+    void open(const TreeArrays& arrays);
+    void close();
+
+private:
+    friend struct Pieces;
+    using Sizes = std::array<std::size_t, 4>;
+
+    [[nodiscard]] Sizes sizes() const;
+
+    const TreeArrays* arrays_ = nullptr;
+    Sizes begin_{};
+    Sizes end_{};
+};
+
+struct Pieces {
+    struct alignas(128) Written : TreeArrays {};
+
+    Pieces(std::size_t n_threads, std::size_t expected_leaves);
+
+    [[nodiscard]] TreeArrays join(Team team) const;
+
+    std::vector<Written> by_thread;
+    std::list<Piece> in_preorder;
+};
+
+}  // namespace treewright
