@@ -13,6 +13,8 @@ from . import (
     options,
     predict,
     pruning,
+    scale,
+    shapes,
     sql,
     standalone,
 )
@@ -20,6 +22,8 @@ from .harness import Settings, describe_machine
 
 SUITES = {
     "fit": fit.run,
+    "shapes": shapes.run,
+    "scale": scale.run,
     "predict": predict.run,
     "options": options.run,
     "combinations": combinations.run,

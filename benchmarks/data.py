@@ -1,6 +1,7 @@
 """The data sets. Dense X is C-ordered float32, with text as codes, which every peer can read."""
 
 import gzip
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -162,6 +163,39 @@ def with_weights(data: Data) -> Data:
 def with_missing(data: Data, share: float = 0.2) -> Data:
     missing = np.random.default_rng(3).random(data.X.shape) < share
     return data._replace(X=np.where(missing, np.float32("nan"), data.X))
+
+
+def with_levels(data: Data, counts: Sequence[int]) -> Data:
+    """Round each feature to that many evenly filled values; the counts repeat over the features."""
+    places = data.X.argsort(axis=0).argsort(axis=0)
+    return dense(places * np.resize(counts, data.X.shape[1]) // len(places), data.y)
+
+
+def one_hot(data: Data, levels: int = 8) -> Data:
+    codes = with_levels(data, [levels]).X
+    return dense((codes[:, :, None] == np.arange(levels)).reshape(len(codes), -1), data.y)
+
+
+def mostly_zero(data: Data, share: float = 0.9) -> Data:
+    """Keep only each feature's largest values."""
+    return dense((data.X - np.quantile(data.X, share, axis=0)).clip(0), data.y)
+
+
+def in_order(data: Data) -> Data:
+    """Sort the rows by the first feature, and make every other feature a running total."""
+    order = data.X[:, 0].argsort()
+    X = data.X[order]
+    X[:, 1::2] = X[:, 1::2].cumsum(axis=0)
+    return dense(X, data.y[order])
+
+
+def with_rare_class(data: Data, share: float = 0.01) -> Data:
+    return data._replace(y=(data.y > np.quantile(data.y, 1 - share)).astype(int))
+
+
+def in_float64(data: Data) -> Data:
+    """Fill in the digits that float32 lacks."""
+    return data._replace(X=data.X * np.random.default_rng(5).normal(1, 1e-8, data.X.shape))
 
 
 def with_three_outputs(data: Data) -> Data:

@@ -39,12 +39,13 @@ def run(settings: Settings) -> Iterator[Table]:
         case = f"{load.__name__}, {size}"
         if not settings.wants(case):
             continue
-        train = load()
-        models = peers.trees(settings, train, max_depth=depth)
+        train, params = load(), {"max_depth": depth}
+        models = peers.trees(settings, train, **params)
         timings = measure_all(case, peers.fits(models, train))
         if not settings.ours_only:
             leaves = peers.count_leaves(models[OURS])
-            ensembles = peers.ensembles(train, depth, settings.threads, leaves)
+            ensembles = peers.exact_ensembles(train, params, settings.threads)
+            ensembles |= peers.approximate_ensembles(train, params, settings.threads, leaves)
             timings |= measure_all(case, peers.fits(ensembles, train))
         speed.rows.append(
             {

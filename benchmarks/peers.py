@@ -75,7 +75,7 @@ def beside_sklearn(
     }
 
 
-def onedal(data: Data, depth: int | None, threads: int, exact: bool) -> Any:
+def onedal(data: Data, params: dict[str, Any], threads: int, exact: bool) -> Any:
     from sklearnex.ensemble import RandomForestClassifier, RandomForestRegressor
 
     forest = RandomForestClassifier if data.has_classes else RandomForestRegressor
@@ -83,15 +83,15 @@ def onedal(data: Data, depth: int | None, threads: int, exact: bool) -> Any:
         n_estimators=1,
         bootstrap=False,
         max_features=None,
-        max_depth=depth,
         max_bins=len(data.y) if exact else 256,
         min_bin_size=1,
         n_jobs=threads,
         random_state=0,
+        **params,
     )
 
 
-def xgboost(depth: int | None, threads: int, exact: bool) -> Any:
+def xgboost(params: dict[str, Any], threads: int, exact: bool) -> Any:
     from xgboost import XGBRegressor
 
     return XGBRegressor(
@@ -99,18 +99,19 @@ def xgboost(depth: int | None, threads: int, exact: bool) -> Any:
         tree_method="exact" if exact else "hist",
         learning_rate=1,
         reg_lambda=0,
-        max_depth=depth or 60,  # the exact method needs a limit
+        max_depth=params.get("max_depth") or 60,  # the exact method needs a limit
+        min_child_weight=params.get("min_samples_leaf", 0),  # each row's hessian is its weight
         n_jobs=threads,
     )
 
 
-def lightgbm(depth: int | None, threads: int, leaves: int) -> Any:
+def lightgbm(params: dict[str, Any], threads: int, leaves: int) -> Any:
     from lightgbm import LGBMRegressor
 
     return LGBMRegressor(
         n_estimators=1,
         learning_rate=1,
-        max_depth=depth or -1,
+        max_depth=params.get("max_depth") or -1,
         num_leaves=leaves,
         min_child_samples=1,
         force_col_wise=True,  # or it spends time trying both layouts
@@ -119,19 +120,38 @@ def lightgbm(depth: int | None, threads: int, leaves: int) -> Any:
     )
 
 
-def ensembles(data: Data, depth: int | None, threads: int, leaves: int) -> dict[str, Any]:
-    """The ensemble libraries that can grow this tree, each set to grow only it."""
+def exact_ensembles(data: Data, params: dict[str, Any], threads: int) -> dict[str, Any]:
+    """The ensemble libraries that can grow the tree of these scikit-learn parameters."""
     models = {}
-    if find_spec("sklearnex"):  # x86-64 only
-        models["oneDAL"] = onedal(data, depth, threads, exact=True)
-        models["oneDAL 256"] = onedal(data, depth, threads, exact=False)
-    # Boosters fit squared error, which ranks splits as Gini does only on two classes.
-    if not data.has_classes or len(np.unique(data.y)) == 2:
-        models["XGBoost"] = xgboost(depth, threads, exact=True)
-        if leaves <= MAX_HISTOGRAM_LEAVES:
-            models["XGBoost hist"] = xgboost(depth, threads, exact=False)
-            models["LightGBM"] = lightgbm(depth, threads, leaves)
-    return {name: models[name] for name in EXACT + APPROXIMATE if name in models}
+    if "criterion" in params:
+        return models
+    if _has_onedal() and not np.isnan(data.X).any():
+        models["oneDAL"] = onedal(data, params, threads, exact=True)
+    if _suits_boosters(data) and "max_leaf_nodes" not in params:
+        models["XGBoost"] = xgboost(params, threads, exact=True)
+    return models
+
+
+def approximate_ensembles(
+    data: Data, params: dict[str, Any], threads: int, leaves: int
+) -> dict[str, Any]:
+    """The libraries that can grow a tree like it from 256 bins."""
+    models = {}
+    if _has_onedal():
+        models["oneDAL 256"] = onedal(data, params, threads, exact=False)
+    if _suits_boosters(data) and leaves <= MAX_HISTOGRAM_LEAVES:
+        models["XGBoost hist"] = xgboost(params, threads, exact=False)
+        models["LightGBM"] = lightgbm(params, threads, leaves)
+    return models
+
+
+def _has_onedal() -> bool:
+    return find_spec("sklearnex") is not None  # x86-64 only
+
+
+def _suits_boosters(data: Data) -> bool:
+    """They fit squared error, which ranks splits as Gini does only on two classes."""
+    return not data.has_classes or len(np.unique(data.y)) == 2
 
 
 def count_leaves(model: Any) -> int:

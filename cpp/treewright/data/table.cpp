@@ -87,9 +87,10 @@ void Table::gather(Index feature, std::span<const Index> rows, double* out) cons
     const auto strided = [&](const Numbers& numbers, std::ptrdiff_t offset, std::ptrdiff_t stride) {
         std::visit(
             [&](auto* first) {
+                const auto* column = first + offset;
                 for (std::size_t i = 0; i < rows.size(); ++i) {
                     // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): it loses a span's size
-                    out[i] = static_cast<double>(first[offset + (stride * rows[i])]);
+                    out[i] = static_cast<double>(column[stride * rows[i]]);
                 }
             },
             numbers);

@@ -12,6 +12,14 @@
 namespace treewright {
 namespace {
 
+// The branch of each rank or bin. That of missing values is the highest.
+auto branch_after(Index low, Index missing, std::uint8_t if_missing) {
+    const Index n_right = missing - low - (if_missing == 0 ? 1 : 0);
+    return [first = low + 1, n_right](Index rank) {
+        return static_cast<std::uint8_t>(rank - first < n_right);
+    };
+}
+
 class RankedFeatures final : public Features {
 public:
     explicit RankedFeatures(const Problem& problem)
@@ -95,9 +103,7 @@ public:
                        std::uint8_t* branches, Team team) const override {
         const Index feature = node.split.tests[0].feature;
         const Index low = rank_of(below);
-        const auto branch = [=](Index rank) {
-            return rank == missing_rank ? if_missing : static_cast<std::uint8_t>(rank > low);
-        };
+        const auto branch = branch_after(low, missing_rank, if_missing);
         if (node.counts && is_coded(feature)) {
             route_codes(node, item_of(below), if_missing, branches, team);
         } else if (const double* ranks = node.table.find(feature)) {
@@ -164,15 +170,14 @@ private:
         const auto [tile, k] = coded_[node.split.tests[0].feature];
         const Entry last = tile->features[k].order.back();
         const Index missing = rank_of(last) == missing_rank ? item_of(last) : missing_rank;
-        team.for_ranges(
-            node.rows.size, rows_per_range,
-            [=, codes = tile->row(0) + k, width = tile->features.size(), rows = node.rows.origin](
-                std::size_t begin, std::size_t end, std::size_t) {
-                std::transform(rows + begin, rows + end, branches + begin, [=](Index row) {
-                    const Index bin = codes[row * width];
-                    return bin == missing ? if_missing : static_cast<std::uint8_t>(bin > low);
-                });
-            });
+        const auto route = [branches, branch = branch_after(low, missing, if_missing),
+                            codes = tile->row(0) + k, width = tile->features.size(),
+                            rows = node.rows.origin](std::size_t begin, std::size_t end,
+                                                     std::size_t /*worker*/) {
+            std::transform(rows + begin, rows + end, branches + begin,
+                           [=](Index row) { return branch(codes[row * width]); });
+        };
+        team.for_ranges(node.rows.size, rows_per_range, route);
     }
 
     void stop_counting(OpenNode& node, bool is_tiny, const Crew& crew) {

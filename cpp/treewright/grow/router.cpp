@@ -19,30 +19,32 @@ struct Stretch {
     Index next_right;
 };
 
-// Works out each row's move, and moves its origin and, unless that is null, its target.
-template <class Target>
-void move_origins(Stretch stretch, const std::uint8_t* branches, Index* moves, const Index* origins,
-                  Index* new_origins, const Target* targets, Target* new_targets) {
-    std::size_t left = stretch.begin - stretch.next_right;
-    std::size_t right = stretch.n_left + stretch.next_right;
+// Works out each row's move, and moves its origin and any one target.
+template <class Target, bool has_target>
+[[gnu::noinline]] void move_origins(Stretch stretch, const std::uint8_t* branches, Index* moves,
+                                    const Index* origins, Index* new_origins, const Target* targets,
+                                    Target* new_targets) {
     const Index to_move = ~Moves::position_mask - stretch.n_left;
-    for (std::size_t i = stretch.begin; i < stretch.end; ++i) {
-        const std::size_t goes_right = branches[i];
-        const std::size_t place = left + ((right - left) & (0 - goes_right));
-        moves[i] = static_cast<Index>(place + (to_move & (0 - goes_right)));
+    const Index n_left = stretch.n_left;
+    Index n_right = stretch.next_right;
+    for (std::size_t i = stretch.begin, end = stretch.end; i < end; ++i) {
+        const Index goes_right = branches[i];
+        const Index if_right = 0 - goes_right;
+        const Index left = static_cast<Index>(i) - n_right;
+        const Index place = left + ((n_left + n_right - left) & if_right);
+        moves[i] = place + (to_move & if_right);
         new_origins[place] = origins[i];
-        if (targets != nullptr) {
+        if constexpr (has_target) {
             new_targets[place] = targets[i];
         }
-        left += 1 - goes_right;
-        right += goes_right;
+        n_right += goes_right;
     }
 }
 
 // Moves `width` elements for each position.
 template <class T>
 void follow_moves(Stretch stretch, const Index* moves, const T* from, T* to, std::size_t width) {
-    for (std::size_t i = stretch.begin; from != nullptr && i < stretch.end; ++i) {
+    for (std::size_t i = stretch.begin; i < stretch.end; ++i) {
         const std::size_t place = (moves[i] & Moves::position_mask) +
                                   ((moves[i] >> Moves::branch_shift) * stretch.n_left);
         if (width == 1) {
@@ -140,23 +142,24 @@ Moves Router::move_rows(const OpenNode& parent, OpenNode& left, OpenNode& right,
     const std::size_t n_outputs = problem_->objective().n_outputs;
 
     Index* moves = moves_.hold(from.size);
-    team.for_ranges(from.size, rows_per_range,
-                    [&](std::size_t begin, std::size_t end, std::size_t) {
-                        const Stretch stretch{static_cast<Index>(begin), static_cast<Index>(end),
-                                              n_left, rights_before[begin / rows_per_range]};
-                        if (n_outputs == 1 && from.value != nullptr) {
-                            move_origins(stretch, branches, moves, from.origin, to.origin,
-                                         from.value, to.value);
-                        } else {
-                            move_origins(stretch, branches, moves, from.origin, to.origin,
-                                         n_outputs == 1 ? from.label : nullptr, to.label);
-                        }
-                        follow_moves(stretch, moves, from.weight, to.weight, 1);
-                        if (n_outputs > 1) {
-                            follow_moves(stretch, moves, from.value, to.value, n_outputs);
-                            follow_moves(stretch, moves, from.label, to.label, n_outputs);
-                        }
-                    });
+    team.for_ranges(
+        from.size, rows_per_range, [&](std::size_t begin, std::size_t end, std::size_t) {
+            const Stretch stretch{static_cast<Index>(begin), static_cast<Index>(end), n_left,
+                                  rights_before[begin / rows_per_range]};
+            const auto move = [&]<class Target>(const Target* targets, Target* new_targets) {
+                (n_outputs == 1 ? move_origins<Target, true>
+                                : move_origins<Target, false>)(stretch, branches, moves,
+                                                               from.origin, to.origin, targets,
+                                                               new_targets);
+                if (n_outputs > 1) {
+                    follow_moves(stretch, moves, targets, new_targets, n_outputs);
+                }
+            };
+            from.value != nullptr ? move(from.value, to.value) : move(from.label, to.label);
+            if (from.weight != nullptr) {
+                follow_moves(stretch, moves, from.weight, to.weight, 1);
+            }
+        });
     left.rows = to.slice(0, n_left, n_outputs);
     left.spare = from.slice(0, n_left, n_outputs);
     right.rows = to.slice(n_left, from.size, n_outputs);

@@ -97,7 +97,7 @@ void Judge::enter_widest(const Pass& pass, std::span<std::uint8_t> cuts) {
     std::array<std::uint8_t, Block::capacity> widest_cuts;
     // NOLINTEND(*-member-init)
     for (const std::size_t cut : cuts) {
-        const Place& place = places[cut] = pass.locator->locate(cut);
+        const Place& place = *new (&places[cut]) Place(pass.locator->locate(cut));  // with no copy
         gaps[cut] =
             gap_between(place.low, place.high, pass.locator->rankings[place.feature].n_distinct);
     }
