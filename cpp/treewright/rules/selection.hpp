@@ -21,6 +21,7 @@ template <class Theory>
 std::vector<Index> select(const Candidates& candidates, std::span<const Index> ids, Theory& theory,
                           Team team) {
     constexpr int max_passes = 8;
+    constexpr int rules_per_change = 20;  // a pass that changes fewer is the last
     std::vector<bool> chosen(candidates.size());
     candidates.for_each_cover(ids, team, [&](Index id, const Cover& cover) {
         if (theory.corrected(id, cover) > 0) {
@@ -29,18 +30,20 @@ std::vector<Index> select(const Candidates& candidates, std::span<const Index> i
         }
     });
     std::vector<Index> order(ids.begin(), ids.end());
-    bool has_changed = true;
-    for (int pass = 0; pass < max_passes && has_changed; ++pass) {
+    for (int pass = 0; pass < max_passes; ++pass) {
         theory.settle();
-        has_changed = false;
+        std::ptrdiff_t n_changes = 0;
         std::ranges::reverse(order);
         candidates.for_each_cover(order, team, [&](Index id, const Cover& cover) {
             if (theory.saving(id, cover, chosen[id]) > 0) {
                 theory.change(id, cover, chosen[id]);
                 chosen[id].flip();
-                has_changed = true;
+                ++n_changes;
             }
         });
+        if (n_changes * rules_per_change <= std::count(chosen.begin(), chosen.end(), true)) {
+            break;
+        }
     }
     order.assign(ids.begin(), ids.end());
     std::erase_if(order, [&](Index id) { return !chosen[id]; });
