@@ -27,8 +27,8 @@ void walk_rows(const Steps& steps, std::span<Index> links, const Read read,
     // Near the root no walk can end, so a group of rows goes down together, in registers.
     const std::size_t n_grouped = links.size() / group_rows * group_rows;
     for (std::size_t first = 0; first < n_grouped; first += group_rows) {
-        prefetch_after(first);
         std::array<Index, group_rows> group{};
+        prefetch_after(first);
         for (Index round = steps.shortest_walk(); round > 0; --round) {
 #pragma GCC unroll 16
             for (std::size_t i = 0; i < group_rows; ++i) {
@@ -63,7 +63,7 @@ void walk_rows(const Steps& steps, std::span<Index> links, const Read read,
     }
 }
 
-// read(row, feature) gives a value. prefetch_after(row) is told of each group before it starts.
+// read(row, feature) gives a value. prefetch_after(row) is told of each group.
 template <class Read, class Prefetch>
 void walk(const Steps& steps, std::span<Index> ends, const Read& read,
           const Prefetch& prefetch_after) {
@@ -114,7 +114,8 @@ void walk_matrix(const Steps& steps, const Slots& slots, const Matrix& matrix, c
             [down, block = origin + (down * static_cast<std::ptrdiff_t>(first))](std::size_t row) {
                 return block + (down * static_cast<std::ptrdiff_t>(row));
             };
-        const auto prefetch_after = [&](std::size_t row) {
+        // GCC drops a call that only prefetches, as it has no effects, unless it is inlined first.
+        const auto prefetch_after = [&](std::size_t row) __attribute__((always_inline)) {
             if (first + row + rows_ahead + group_rows < end) {
                 for (const std::ptrdiff_t offset : lines) {
                     __builtin_prefetch(row_at(row + rows_ahead) + offset);

@@ -46,16 +46,25 @@ void RowBlock::load(std::size_t first, std::size_t n_rows) {
     }
 }
 
-// Erasing zeroes just what was written.
+// Erasing zeroes just what was written, unless that is a good part of the block.
 void RowBlock::spread_sparse(bool erases) {
-    for (std::size_t row = 0; row < rows_.size(); ++row) {
-        table_->sparse()->visit_line(rows_[row], [&](auto features, auto* values) {
-            for (std::size_t i = 0; i < features.size(); ++i) {
-                values_[(slots_->of_feature[features[i]] * capacity_) + row] =
-                    erases ? 0 : values[i];
-            }
-        });
+    if (rows_.empty()) {
+        return;
     }
+    const Sparse& sparse = *table_->sparse();
+    if (erases && values_.size() < 16 * (sparse.start(rows_.back() + 1) - sparse.start(rows_[0]))) {
+        std::ranges::fill(values_, 0);
+        return;
+    }
+    const auto spread = [&, slots = slots_->of_feature.data()](auto* starts, auto* features,
+                                                               auto* values) {
+        for (std::size_t row = 0; row < rows_.size(); ++row) {
+            for (auto at = starts[rows_[row]]; at < starts[rows_[row] + 1]; ++at) {
+                values_[(slots[features[at]] * capacity_) + row] = erases ? 0 : values[at];
+            }
+        }
+    };
+    std::visit(spread, sparse.line_starts, sparse.indices, sparse.values);
 }
 
 }  // namespace treewright
