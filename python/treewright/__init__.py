@@ -11,9 +11,6 @@ from treewright.estimators.cart import (
     ExtraTreeClassifier,
     ExtraTreeRegressor,
 )
-from treewright.estimators.cross_validated import DecisionTreeClassifierCV, DecisionTreeRegressorCV
-from treewright.estimators.quinlan import C45Classifier, C50Classifier
-from treewright.estimators.quinlan_id3 import ID3Classifier
 
 __version__ = "0.1.0"
 
@@ -46,8 +43,13 @@ __all__ = [
     "verify_sql",
 ]
 
-# Fitting and predicting need none of these modules, so each is imported on first use.
+# A plain CART tree needs none of these modules, so each is imported on first use.
 _MODULE_OF = {
+    "DecisionTreeClassifierCV": "estimators.cross_validated",
+    "DecisionTreeRegressorCV": "estimators.cross_validated",
+    "C45Classifier": "estimators.quinlan",
+    "C50Classifier": "estimators.quinlan",
+    "ID3Classifier": "estimators.quinlan_id3",
     "export_graphviz": "display",
     "export_html": "display",
     "export_rules": "display",
@@ -75,6 +77,12 @@ if TYPE_CHECKING:
         plot_pruning,
         plot_tree,
     )
+    from treewright.estimators.cross_validated import (
+        DecisionTreeClassifierCV,
+        DecisionTreeRegressorCV,
+    )
+    from treewright.estimators.quinlan import C45Classifier, C50Classifier
+    from treewright.estimators.quinlan_id3 import ID3Classifier
     from treewright.export import export_c, export_python, export_sql
     from treewright.model_file import load, save
     from treewright.sklearn_trees.exporting import to_sklearn
