@@ -59,19 +59,19 @@ def read_labels(y: Any, sample_weight: Any, n_rows: int, known: Classes | None =
     """Read class labels. One that is not among the `known` gets the index after the last."""
     examples, example_of_row = _hashed_series(y, n_rows) or (y, None)
     table = _read_y(examples, n_rows if example_of_row is None else len(examples))
-    codes = np.empty((n_rows, table.shape[1]), dtype=np.uint32)
-    found = []
-    for output, column in enumerate(table.T):
+    found, columns = [], []
+    for column in table.T:
         classes, indices = factorise(column, "y")
-        codes[:, output] = indices if example_of_row is None else indices.take(example_of_row)
+        columns.append(indices if example_of_row is None else indices.take(example_of_row))
         if known is None and _may_be_numbers(classes, n_rows):
             if classes.dtype.kind == "O" and not isinstance(classes[0], str | bool):
                 raise ValueError(
                     f"Unknown label type: y holds {type(classes[0]).__name__} objects. Convert "
                     "them to text or integers, or use a regressor if they are measurements."
                 )
-            check_classification_targets(classes[codes[:, output]])
+            check_classification_targets(classes[columns[-1]])
         found.append(classes)
+    codes = columns[0].reshape(n_rows, 1) if len(columns) == 1 else np.column_stack(columns)
     if known is None:
         return Sample(codes, tuple(found), _read_weights(sample_weight, n_rows))
 

@@ -55,6 +55,17 @@ def test_repeated_items_share_a_code(dtype):
     assert len(examples) == len(np.unique(items))
 
 
+def test_objects_share_a_code_by_their_text_or_identity():
+    texts = ["", "\0", "\0\0", "ÿ1", "1", "1234567", "12345678", "123456789", "é" * 9]
+    others = [None, np.nan, 1, b"1", "\ud800"]
+    items = np.array(
+        [[*("".join(list(text)) for text in texts), *others] for _ in range(40)], object
+    )
+    codes, _ = repeats(items.ravel())
+    assert codes.tolist() == list(range(items.shape[1])) * 40
+    assert repeats(np.arange(1000.0).astype(object)) is None
+
+
 def test_equal_labels_with_other_bits_are_one_class():
     texts = np.array(["".join(["a", "b"]) for _ in range(3)] + ["c"], object)
     for labels in (texts, np.array([0.0, -0.0, 0.0, 1.0])):

@@ -20,6 +20,7 @@ public:
         std::int64_t code = -1;
     };
 
+    // The entry with this hash whose code matches, or else a new one that has no code yet.
     template <class Matches>
     Entry& find(std::uint64_t hash, const Matches& matches) {
         std::size_t at = hash >> shift_;
@@ -27,6 +28,7 @@ public:
                (entries_[at].hash != hash || !matches(entries_[at].code))) {
             at = (at + 1) & (entries_.size() - 1);
         }
+        entries_[at].hash = hash;
         return entries_[at];
     }
 
@@ -48,30 +50,14 @@ private:
     int shift_ = std::countl_zero(entries_.size() - 1);
 };
 
-// An item is read as words, the last of which may overlap the one before.
-template <class Word, bool single>
-std::optional<std::vector<std::int64_t>> code_words(Items items, std::span<std::int64_t> codes,
-                                                    std::size_t most) {
-    const auto word = [&](std::int64_t position, std::size_t offset) {
-        Word bits = 0;
-        std::memcpy(&bits, items.first + (position * items.stride) + offset, sizeof(Word));
-        return std::uint64_t{bits};
-    };
-    const std::size_t last = single ? 0 : items.item_size - sizeof(Word);
+// find(known, position, examples) gives the entry of that item.
+template <class Find>
+std::optional<std::vector<std::int64_t>> code_each(std::span<std::int64_t> codes, std::size_t most,
+                                                   const Find& find) {
     Codes known;
     std::vector<std::int64_t> examples;
     for (std::int64_t position = 0; position < std::ssize(codes); ++position) {
-        std::uint64_t hash = mixed(word(position, last));
-        for (std::size_t offset = 0; offset < last; offset += sizeof(Word)) {
-            hash = mixed(hash + word(position, offset));
-        }
-        Codes::Entry& entry = known.find(hash, [&](std::int64_t code) {
-            std::uint64_t difference = 0;  // if these words and the hash agree, so does the last
-            for (std::size_t offset = 0; offset < last; offset += sizeof(Word)) {
-                difference |= word(position, offset) ^ word(examples[code], offset);
-            }
-            return difference == 0;
-        });
+        Codes::Entry& entry = find(known, position, examples);
         if (entry.code >= 0) [[likely]] {
             codes[position] = entry.code;
             continue;
@@ -79,11 +65,56 @@ std::optional<std::vector<std::int64_t>> code_words(Items items, std::span<std::
         if (examples.size() == most) {
             return std::nullopt;
         }
-        entry = {hash, codes[position] = std::ssize(examples)};
+        entry.code = codes[position] = std::ssize(examples);
         examples.push_back(position);
         known.make_room(examples.size());
     }
     return examples;
+}
+
+template <class Word>
+std::uint64_t word_at(const void* bytes, std::size_t offset) {
+    Word bits = 0;
+    std::memcpy(&bits, static_cast<const std::byte*>(bytes) + offset, sizeof(Word));
+    return bits;
+}
+
+// Bytes are read as words, the last of which may overlap the one before.
+template <class Word>
+std::uint64_t hash_words(const void* bytes, std::size_t size) {
+    const std::size_t last = size - sizeof(Word);
+    std::uint64_t hash = mixed(word_at<Word>(bytes, last));
+    for (std::size_t offset = 0; offset < last; offset += sizeof(Word)) {
+        hash = mixed(hash + word_at<Word>(bytes, offset));
+    }
+    return hash;
+}
+
+template <class Word, bool single>
+std::optional<std::vector<std::int64_t>> code_words(Items items, std::span<std::int64_t> codes,
+                                                    std::size_t most) {
+    const std::size_t size = single ? sizeof(Word) : items.item_size;
+    return code_each(
+        codes, most, [=](Codes& known, std::int64_t position, const auto& examples) -> auto& {
+            const std::byte* item = items.first + (position * items.stride);
+            return known.find(hash_words<Word>(item, size), [&](std::int64_t code) {
+                return single ||
+                       std::memcmp(item, items.first + (examples[code] * items.stride), size) == 0;
+            });
+        });
+}
+
+// For fewer than 8 bytes, different texts have different hashes.
+std::uint64_t hash_text(std::string_view text) {
+    const std::size_t size = text.size();
+    if (size >= 8) {
+        return hash_words<std::uint64_t>(text.data(), size) + size;
+    }
+    std::uint64_t bits = size;
+    for (const char byte : text) {
+        bits = (bits << 8) | static_cast<unsigned char>(byte);
+    }
+    return mixed(bits);
 }
 
 }  // namespace
@@ -101,6 +132,24 @@ std::optional<std::vector<std::int64_t>> code_distinct(Items items, std::span<st
             return items.item_size < 8 ? code_words<std::uint8_t, false>(items, codes, most)
                                        : code_words<std::uint64_t, false>(items, codes, most);
     }
+}
+
+std::optional<std::vector<std::int64_t>> code_distinct(const TextAt& text_at,
+                                                       std::span<std::int64_t> codes,
+                                                       std::size_t most) {
+    std::vector<std::string_view> texts;  // of each code
+    return code_each(codes, most,
+                     [&](Codes& known, std::int64_t position, const auto& /*examples*/) -> auto& {
+                         const std::string_view text = text_at(position);
+                         Codes::Entry& entry = known.find(hash_text(text), [&](std::int64_t code) {
+                             return text.size() == texts[code].size() &&
+                                    (text.size() < 8 || text == texts[code]);
+                         });
+                         if (entry.code < 0) {
+                             texts.push_back(text);
+                         }
+                         return entry;
+                     });
 }
 
 }  // namespace treewright

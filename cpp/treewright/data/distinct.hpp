@@ -3,8 +3,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 namespace treewright {
@@ -18,6 +20,12 @@ struct Items {
 // Writes a code for each item, counting from 0 in order of appearance, and returns the position at
 // which each code first appears. Gives up, and returns nothing, on finding more than `most`.
 std::optional<std::vector<std::int64_t>> code_distinct(Items items, std::span<std::int64_t> codes,
+                                                       std::size_t most);
+
+// The same for items of any length. The bytes that `text_at` gives must stay where they are.
+using TextAt = std::function<std::string_view(std::int64_t position)>;
+std::optional<std::vector<std::int64_t>> code_distinct(const TextAt& text_at,
+                                                       std::span<std::int64_t> codes,
                                                        std::size_t most);
 
 }  // namespace treewright

@@ -71,9 +71,13 @@ class BaseDecisionTree(BaseEstimator):  # type: ignore[misc]
 
     def _check_parameters(self) -> None:
         if not get_config()["skip_parameter_validation"]:
-            validate_parameter_constraints(
-                self._parameter_constraints, vars(self), type(self).__name__
-            )
+            kind = type(self)  # whose attributes are the defaults, which need no check
+            given = {
+                name: value
+                for name, value in vars(self).items()
+                if value is not getattr(kind, name, self)
+            }
+            validate_parameter_constraints(self._parameter_constraints, given, kind.__name__)
 
     @property
     def model_(self) -> Model:

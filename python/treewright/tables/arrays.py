@@ -36,12 +36,12 @@ def make_readable(array: NDArray[Any]) -> NDArray[Any]:
 def repeats(array: NDArray[Any]) -> tuple[NDArray[np.int64], NDArray[np.int64]] | None:
     """A code for each item of a 1-D array, and a position where each code occurs.
 
-    Items have one code if they have the same bytes or are the same object, so equal ones may still
-    have several. None if too few items repeat for this to save work.
+    Items have one code if they have the same bytes or text, or are the same object, so equal ones
+    may still have several. None if too few objects repeat for this to save work.
     """
     if type(array) is not np.ndarray or array.dtype.kind not in "biufSUOmM" or not array.itemsize:
         return None
-    return _core.distinct(array, len(array) // 8 if array.dtype.kind == "O" else len(array))
+    return _core.distinct(array)
 
 
 def check_shape(shape: tuple[int, ...]) -> None:

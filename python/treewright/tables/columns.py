@@ -140,7 +140,7 @@ def from_objects(values: list[Any]) -> Labels:
 
 
 def from_repeats(array: NDArray[Any]) -> Labels | None:
-    """Text or objects, if most repeat an earlier item bit for bit: hashing bits is the quickest."""
+    """Text or objects, hashed by the core, unless too few of them repeat."""
     if (found := repeats(array)) is None:
         return None
     codes, examples = found

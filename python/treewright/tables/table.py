@@ -26,6 +26,7 @@ from treewright.tables.series import read_series
 
 # A frame of one dtype with fewer rows is copied whole, which beats a call for each column.
 _SHORT = 8192
+_TUPLE_ROWS = 8  # polars gives this many rows sooner as tuples than as an array
 
 _LABEL_TYPES = (nw.String, nw.Categorical, nw.Enum)
 
@@ -155,10 +156,19 @@ def _open_polars(frame: Any) -> Table:
     distinct = set(types)
     if shape[0] >= _SHORT:
         return table
+
+    def join(dtype: str = "float64") -> NDArray[Any]:
+        """With null booleans, this may give objects."""
+        return (
+            np.array(frame.rows(), dtype)
+            if shape[0] <= _TUPLE_ROWS
+            else np.asarray(frame.to_numpy())
+        )
+
     if distinct in ({"Float32"}, {"Float64"}):  # a null would change any other dtype
-        return _open_array(frame.to_numpy(), names)
+        return _open_array(join(types[0].lower()), names)
     if distinct <= _POLARS_NUMBERS:
-        table.joined = frame.to_numpy  # which gives objects for some tables with null booleans
+        table.joined = join
     table.cells = lambda j: frame.to_series(j).to_list() if types[j] in _POLARS_CELLS else None
     return table
 
@@ -176,7 +186,9 @@ def _open_arrow(frame: Any) -> Table:
 
     def cells(index: int) -> list[Any] | None:
         chunks = frame.column(index)
-        return chunks.to_pylist() if chunks.type.id in plain else None
+        if chunks.type.id not in plain:
+            return None
+        return [chunks[0].as_py()] if shape[0] == 1 else list(chunks.to_pylist())
 
     return Table(shape, feature_names(frame.schema.names), column, cells=cells)
 
