@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import sklearn.tree
-from sklearn.base import is_classifier
 
 import treewright
 
@@ -166,60 +165,6 @@ def count_leaves(model: Any) -> int:
             "scikit-learn-intelex fell back to scikit-learn, so oneDAL was not timed"
         )
     return count_leaves(model.estimators_[0])
-
-
-def onnx_runtime(model: Any, method: str, X: np.ndarray, threads: int) -> Callable[[], np.ndarray]:
-    """Convert a scikit-learn tree, and return the call that matches `model.method(X)`.
-
-    The graph is written here because skl2onnx 1.20 does not import with scikit-learn 1.10. Its
-    leaves hold the method's answers, so ONNX Runtime computes nothing that was not asked for.
-    """
-    import onnxruntime
-    from onnx import TensorProto, helper
-
-    nodes = model.tree_
-    is_leaf = nodes.children_left < 0
-    leaves = np.flatnonzero(is_leaf)
-    answers = nodes.value[leaves, 0]
-    if method == "apply":
-        answers = leaves[:, None]
-    elif method == "predict" and is_classifier(model):
-        answers = model.classes_[answers.argmax(axis=1), None]
-    # Zero probabilities can be left out, which is faster, but each leaf needs an entry.
-    leaf, target = np.nonzero((answers != 0) | (method != "predict_proba"))
-    # Rounding down keeps every float32 on the side that it was.
-    nearest = nodes.threshold.astype(np.float32)
-    thresholds = np.where(nearest > nodes.threshold, np.nextafter(nearest, -np.inf), nearest)
-    operator = helper.make_node(
-        "TreeEnsembleRegressor",
-        ["X"],
-        ["Y"],
-        domain="ai.onnx.ml",
-        n_targets=answers.shape[1],
-        nodes_treeids=[0] * nodes.node_count,
-        nodes_nodeids=list(range(nodes.node_count)),
-        nodes_modes=np.where(is_leaf, "LEAF", "BRANCH_LEQ").tolist(),
-        nodes_featureids=nodes.feature.clip(0).tolist(),
-        nodes_values=thresholds.tolist(),
-        nodes_truenodeids=nodes.children_left.clip(0).tolist(),
-        nodes_falsenodeids=nodes.children_right.clip(0).tolist(),
-        target_treeids=[0] * len(leaf),
-        target_nodeids=leaves[leaf].tolist(),
-        target_ids=target.tolist(),
-        target_weights=answers[leaf, target].astype(float).tolist(),
-    )
-    graph = helper.make_graph(
-        [operator],
-        "tree",
-        [helper.make_tensor_value_info("X", TensorProto.FLOAT, [None, X.shape[1]])],
-        [helper.make_tensor_value_info("Y", TensorProto.FLOAT, [None, answers.shape[1]])],
-    )
-    opsets = [helper.make_opsetid("", 18), helper.make_opsetid("ai.onnx.ml", 3)]
-    program = helper.make_model(graph, opset_imports=opsets, ir_version=8)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    runtime = onnxruntime.InferenceSession(program.SerializeToString(), options)
-    return lambda: runtime.run(None, {"X": X})[0]
 
 
 def rpart(data: Data, folds: int, min_split: int, min_leaf: int) -> tuple[Timing, str]:
