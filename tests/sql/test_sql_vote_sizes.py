@@ -27,11 +27,15 @@ def test_tree_too_bushy_to_nest(db, n_trees):
 
 
 @on("sqlite")
-def test_sqlite_parses_the_deepest_expression_on_times(db):
+@pytest.mark.parametrize("kind", ["tree", "rules"])
+def test_sqlite_parses_the_deepest_expression_on_times(db, kind):
     """Reading a time nests several calls, at the bottom of every name and bracket."""
     types = SCHEMA.types | dict.fromkeys([0, 1], ColumnType("timestamp", "datetime64[us]"))
     schema = Schema(4, SCHEMA.names, types=types, ranges=SCHEMA.ranges)
-    estimator = classifier([*[voters.chain(3, 9)] * 20, voters.bushy(10, 9)], 9, schema)
+    cuts = np.random.default_rng(0).integers(0, 24, (1500, 6)) * 40.5
+    pairs = [([at_most(i % 2, cut) for i, cut in enumerate(row)], {8: 0.5}) for row in cuts]
+    last = voters.bushy(10, 9) if kind == "tree" else voters.rules(pairs, {0: 1.0}, 9, False)
+    estimator = classifier([*[voters.chain(9, 9)] * 20, last], 9, schema)
     rows = spread_rows(1024)
     for name in ("size", "age"):
         rows[name] = np.array(rows[name], "datetime64[s]").tolist()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import starmap
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from treewright.export.sql.dialect import Dialect
 from treewright.templating import render
 
 _WIDEST = 16  # operands in one bracket; a database nests them as deep as they are many
+_WORTH_SHARING = 3  # rules with one test
 _WORDS_OF_A_LOOKUP = 20
 _MOST_ARGUMENTS = 100  # SQLite and Trino allow 127
 
@@ -25,6 +27,9 @@ class Piece(NamedTuple):
     text: str
     words: int = 1
     features: frozenset[int] = frozenset()
+
+
+SpeltRule = tuple[list[Piece], float]  # its tests, and its vote for one class
 
 
 class Sums:
@@ -80,10 +85,23 @@ class Sums:
         parts = [*(test for test, _ in arms), otherwise]
         return self._piece(f"CASE {spelt}ELSE {otherwise.text} END", parts)
 
-    def vote(self, tests: Sequence[Piece], vote: float) -> Piece:
-        """The vote if all the tests hold, and else 0."""
-        test = self.join(" AND ", tests or [self.test(True)])
-        return self.first([(test, self._dialect.double(vote))], Piece("0"))
+    def rules(self, rules: Sequence[SpeltRule], levels: int, margin: str) -> list[Piece]:
+        """The votes of the rules that hold. To a depth of `levels`, a shared test is made once."""
+        users: dict[Piece, list[int]] = defaultdict(list)
+        for at, (tests, _) in enumerate(rules if levels else ()):
+            for test in dict.fromkeys(tests):
+                users[test].append(at)
+        pieces, left, inner = [], dict(enumerate(rules)), f"{margin} "
+        for shared in sorted(users, key=lambda test: -len(users[test])):
+            if len(group := [at for at in users[shared] if at in left]) >= _WORTH_SHARING:
+                rest = [([t for t in tests if t != shared], v) for tests, v in map(left.pop, group)]
+                below = self.total(self.rules(rest, levels - 1, inner), inner)
+                text = f"CASE WHEN {shared.text} THEN\n{inner}{below.text}\n{margin}ELSE 0 END"
+                pieces.append(self._piece(text, [shared, below]))
+        for tests, vote in left.values():
+            arm = self.join(" AND ", tests or [self.test(True)]), self._dialect.double(vote)
+            pieces.append(self.first([arm], Piece("0")))
+        return pieces
 
     def blend(self, terms: Sequence[Term], margin: str) -> list[Piece]:
         """Spell terms. It recurses only as deep as they nest."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, cast
@@ -23,7 +24,7 @@ from treewright.export.sql.binding import Binder, Nested, Repeated, Staged
 from treewright.export.sql.blending import class_terms
 from treewright.export.sql.case import CaseSyntax
 from treewright.export.sql.scorer import Frame, Scorer
-from treewright.export.sql.sums import Piece, Sums
+from treewright.export.sql.sums import Piece, SpeltRule, Sums
 from treewright.schema import Feature
 
 _MARGIN = "    "
@@ -39,9 +40,9 @@ class VoteScorer(Scorer):
     def _lower(self) -> tuple[dict[int, Feature], list[Atom]]:
         self._committee = cast("_core.Committee", self.model.committee)
         self._ballot = ballot = lower_votes(self.model, self._committee)
-        height = int(min(self.dialect.max_nesting - _LEVELS_AROUND, _DEEPEST_BLEND))
+        self._height = int(min(self.dialect.max_nesting - _LEVELS_AROUND, _DEEPEST_BLEND))
         self._terms = {
-            at: class_terms(member, height)
+            at: class_terms(member, self._height)
             for at, member in enumerate(ballot.members)
             if isinstance(member, VotingTree)
         }
@@ -180,8 +181,8 @@ class VoteScorer(Scorer):
         parts: list[list[Piece]] = [[] for _ in range(n_scores)]
         for at, member in enumerate(self._ballot.members):
             if isinstance(member, VotingRules):
-                for label, vote in _rule_votes(sums, member, keys.get(at)):
-                    parts[label].append(vote)
+                for label, rules in _by_class(sums, member, keys.get(at)).items():
+                    parts[label] += sums.rules(rules, (self._height + 1) // 2, _MARGIN)
                 continue
             shares = [answer.proba[0] for answer in listed[at].answers] if at in listed else []
             for label in self._terms[at].keys() & range(n_scores):
@@ -250,10 +251,12 @@ def _atoms(ballot: Ballot) -> Iterator[Atom]:
             yield from (fork.test.takes(branch, False) for branch in range(len(fork.children)))
 
 
-def _rule_votes(sums: Sums, member: VotingRules, key: str | None) -> Iterator[tuple[int, Piece]]:
+def _by_class(sums: Sums, member: VotingRules, key: str | None) -> dict[int, list[SpeltRule]]:
+    rules: dict[int, list[SpeltRule]] = defaultdict(list)
     for i, rule in enumerate(member.rules, 1):
         tests = [Piece(f"{key} = {i}")] if member.ordered else list(map(sums.test, rule.conditions))
-        yield from ((label, sums.vote(tests, vote)) for label, vote in rule.votes.items())
-    if key:
-        for label, vote in member.default.items():
-            yield label, sums.vote([Piece(f"{key} = 0")], vote)
+        for label, vote in rule.votes.items():
+            rules[label].append((tests, vote))
+    for label, vote in member.default.items() if key else ():
+        rules[label].append(([Piece(f"{key} = 0")], vote))
+    return rules
