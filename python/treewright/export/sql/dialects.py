@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import re
-
-from treewright.export.sql import spelling
+from treewright.export.sql import measures, spelling
 from treewright.export.sql.dialect import PADDED_NUMBER, Binding, Clock, Dialect, Limit
 
 _BACKTICKS = spelling.doubling("`", "`")
@@ -12,27 +10,6 @@ _INT64 = 2**63 - 1
 _DATETIME2 = "CONVERT(datetime2, '{text}', 121)"
 _ISO_STYLE = "CONVERT(varchar(27), {0}, 121)"
 _VARCHAR = "CAST({0} AS varchar)"
-
-
-def _syntax_elements(sql: str) -> int:
-    """No fewer than ClickHouse's parser makes: about one for each word, and two for each call."""
-    return len(sql.split()) + 2 * sql.count("(")
-
-
-def _operands(sql: str) -> int:
-    """The names and constants up to the end of the tree, in Transact-SQL."""
-    return len(re.findall(r"\[[^]]*]|'[^']*'|\d[\d.e+-]*", sql.rpartition("END")[0]))
-
-
-def _call_sites(sql: str) -> int:
-    """About how many operators, casts and texts Trino links into the class of a tree."""
-    tree = sql.rpartition("END")[0]
-    return sum(map(tree.count, ("WHEN ", " OR ", " AND ", " * ", "+ ", "CAST(", " '", "('")))
-
-
-def _rows_of_constants(sql: str) -> int:
-    """Each is on a line of its own, and no other line starts with a bracket."""
-    return sql.count("\n    (")
 
 
 SQLITE = Dialect(
@@ -169,7 +146,7 @@ CLICKHOUSE = Dialect(
     lookup="CAST([{listed}] AS Array(Float64))[toInt32({0})]",
     limits=(
         Limit("max_query_size", 2**18),
-        Limit("max_ast_elements", 50_000, "syntax elements", _syntax_elements),
+        Limit("max_ast_elements", 50_000, "syntax elements", measures.syntax_elements),
     ),
 )
 
@@ -222,7 +199,7 @@ SQLSERVER = Dialect(
     lookup=f"CAST({PADDED_NUMBER} AS float)",
     max_nesting=8,  # of 10: surrogates take one, and an ordered category another
     max_columns=1024,
-    limits=(Limit("limit for one expression", 65_535, "names and constants", _operands),),
+    limits=(Limit("limit for one expression", 65_535, "names and constants", measures.operands),),
 )
 
 BIGQUERY = Dialect(
@@ -275,7 +252,9 @@ SNOWFLAKE = Dialect(
         "{name}[{i}]::DOUBLE",
         only_numbers=True,  # an array holds variants
     ),
-    limits=(Limit("limit for a VALUES list", 200_000, "rows of constants", _rows_of_constants),),
+    limits=(
+        Limit("limit for a VALUES list", 200_000, "rows of constants", measures.rows_of_constants),
+    ),
 )
 
 TRINO = Dialect(
@@ -298,7 +277,7 @@ TRINO = Dialect(
     limits=(
         Limit("query.max-length", 1_000_000, "characters", len),
         # The class has room for 65,535 constants. Version 434 ran out at 11,000 tests.
-        Limit("safe limit for one compiled class", 8000, "operations", _call_sites),
+        Limit("safe limit for one compiled class", 8000, "operations", measures.call_sites),
     ),
 )
 
