@@ -18,7 +18,8 @@ def operands(sql: str) -> int:
 def call_sites(sql: str) -> int:
     """About how many operators, casts and texts Trino links into the class of a tree."""
     tree = sql.rpartition("END")[0]
-    return sum(map(tree.count, ("WHEN ", " OR ", " AND ", " * ", "+ ", "CAST(", " '", "('")))
+    further_tests = len(re.findall(r' (?:AND|OR) \(*"\w+" (?:[<>=]|IN )', tree))
+    return further_tests + sum(map(tree.count, ("WHEN ", " * ", "+ ", "CAST(", " '", "('")))
 
 
 def rows_of_constants(sql: str) -> int:
