@@ -53,7 +53,8 @@ void Candidates::generalise(const Search& search, const ErrorLimit& limit, Team 
             rule.label = cheapest_class(weights, search.costs);
             rule.weight = std::accumulate(weights.begin(), weights.end(), 0.0);
             rule.errors = rule.weight - weights[rule.label];
-            if ((n_pieces += cover.size()) <= pieces_per_case * cases_.size()) {
+            n_pieces += cover.size();
+            if (n_pieces <= pieces_per_case * cases_.size()) {
                 covers_[id] = std::move(cover);
             }
         }

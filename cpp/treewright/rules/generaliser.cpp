@@ -104,12 +104,12 @@ void Generaliser::count_new_cases(Index label) {
         const auto take = [&](Word word, Tally& sum) {
             if (word != 0) {
                 sum = sum + cases_->tally({position, word}, label);
-                fresh ^= word;
             }
+            return word;
         };
-        take(fresh & meet_all_[position], covered_);
+        fresh ^= take(fresh & meet_all_[position], covered_);
         for (std::size_t at = 0; fresh != 0; ++at) {
-            take(fresh & ~met_[at][position], near_misses_[at]);
+            fresh ^= take(fresh & ~met_[at][position], near_misses_[at]);
         }
     }
 }

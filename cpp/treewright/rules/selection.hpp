@@ -21,7 +21,7 @@ template <class Theory>
 std::vector<Index> select(const Candidates& candidates, std::span<const Index> ids, Theory& theory,
                           Team team) {
     constexpr int max_passes = 8;
-    constexpr int rules_per_change = 20;  // a pass that changes fewer is the last
+    constexpr int rules_per_change = 50;  // a pass that changes fewer is the last
     std::vector<bool> chosen(candidates.size());
     candidates.for_each_cover(ids, team, [&](Index id, const Cover& cover) {
         if (theory.corrected(id, cover) > 0) {

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <tuple>
 #include <utility>
 
 #include "treewright/rules/ballots.hpp"
@@ -163,8 +164,8 @@ RuleSet voting_rules(const Tree& tree, const Table& table, const Targets& target
     std::iota(ids.begin(), ids.end(), 0);
     VotingTheory theory(candidates, options.costs);
     ids = select(candidates, ids, theory, team);
-    std::ranges::stable_sort(ids, {}, [&](Index id) {
-        return std::pair(candidates[id].label, -vote_of(candidates[id]).amount);
+    std::ranges::sort(ids, {}, [&](Index id) {
+        return std::tuple(candidates[id].label, -vote_of(candidates[id]).amount, id);
     });
 
     Writer writer(candidates);
