@@ -45,6 +45,16 @@ Slots checked_slots(std::span<const Committee::Member> members, std::span<const 
     return {std::move(tested), shape.n_features};
 }
 
+std::vector<double> dense_votes(const NodeTable& table) {
+    constexpr std::size_t most_classes = 8;
+    const std::size_t n_classes = table.shape().n_value_columns();
+    std::vector<Index> nodes(n_classes <= most_classes ? table.size() : 0);
+    std::iota(nodes.begin(), nodes.end(), 0);
+    std::vector<double> votes(nodes.size() * n_classes);
+    write_values(table, nodes, votes.data());
+    return votes;
+}
+
 }  // namespace
 
 // One thread's scores for a block of rows.
@@ -57,11 +67,15 @@ public:
         scores_.assign(n_rows * n_classes_, 0.0);
     }
 
+    // The votes of the member to be added next, with a row for each node, or else none.
+    void use(std::span<const double> dense_votes) { dense_votes_ = dense_votes; }
+
     void add_tree(const Tree& tree, const Steps& steps, double weight) {
         std::array<Index, RowBlock::max_rows> reached;  // NOLINT(*-member-init): the walk fills it
         walk_block(steps, *block_, {reached.data(), n_rows_});
         for (Index row = 0; row < n_rows_; ++row) {
-            if (tree.is_leaf(reached[row])) {
+            if (tree.subtree_end()[reached[row]] ==
+                reached[row] + 1) {  // a leaf, known from less memory
                 vote(tree, reached[row], row, weight);
             } else {
                 blend(tree, reached[row], row, weight);
@@ -84,6 +98,12 @@ public:
 
 private:
     void vote(const NodeTable& table, Index id, std::size_t row, double weight) {
+        if (!dense_votes_.empty()) {  // the same sums, in a loop whose length is always the same
+            for (std::size_t i = 0; i < n_classes_; ++i) {
+                scores_[(row * n_classes_) + i] += weight * dense_votes_[(id * n_classes_) + i];
+            }
+            return;
+        }
         const auto votes = table.values(id);
         const auto classes = table.value_columns(id);
         for (std::size_t i = 0; i < votes.size(); ++i) {
@@ -117,6 +137,7 @@ private:
     const RowBlock* block_;
     std::size_t n_classes_;
     std::size_t n_rows_ = 0;
+    std::span<const double> dense_votes_;
     std::vector<double> scores_;
     std::vector<RuleMasks::Mask> passing_;
     std::vector<std::pair<Index, double>> pending_;  // a node, and the weight that reaches it
@@ -127,6 +148,7 @@ Committee::Committee(std::vector<Member> members, std::vector<double> weights)
       weights_(std::move(weights)),
       slots_(checked_slots(members_, weights_)) {
     for (const Member member : members_) {
+        dense_votes_.push_back(dense_votes(table_of(member)));
         if (const auto* tree = std::get_if<const Tree*>(&member)) {
             require((*tree)->blends(), "The model is damaged: a tree that votes must blend.");
             Steps steps(**tree, true);
@@ -154,6 +176,7 @@ void Committee::predict(const Table& table, std::size_t n_threads, const Sink& s
                 block.load(first, n_rows);
                 count.start(n_rows);
                 for (std::size_t k = 0; k < members_.size(); ++k) {
+                    count.use(dense_votes_[k]);
                     if (const auto* steps = std::get_if<Steps>(&routers_[k])) {
                         count.add_tree(*std::get<const Tree*>(members_[k]), *steps, weights_[k]);
                     } else {

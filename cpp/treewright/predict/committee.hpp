@@ -43,6 +43,7 @@ private:
     std::vector<double> weights_;
     Slots slots_;
     std::vector<std::variant<Steps, RuleMasks>> routers_;  // of each member
+    std::vector<std::vector<double>> dense_votes_;  // of each member's nodes, if classes are few
     double steps_per_row_ = 0;
 };
 
