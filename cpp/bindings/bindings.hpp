@@ -17,6 +17,7 @@
 #include "treewright/data/targets.hpp"
 #include "treewright/predict/predictor.hpp"
 #include "treewright/tree.hpp"
+#include "treewright/watch.hpp"
 
 namespace treewright::bindings {
 
@@ -58,10 +59,30 @@ auto viewing(Get get) {
     };
 }
 
+// Runs Python's signal handlers, and passes progress to the function in `_core.progress`.
+void tick(double progress);
+
+// Ctrl-C stops the work.
 template <class Work>
 auto without_gil(const Work& work) {
-    const py::gil_scoped_release released;
-    return work();
+    Watch watch(tick);
+    const auto finish = [&] {
+        if (const double progress = watch.finish(); progress > 0) {
+            tick(progress);
+        }
+    };
+    const auto released = [&] {
+        const py::gil_scoped_release release;
+        return work();
+    };
+    if constexpr (std::is_void_v<decltype(work())>) {
+        released();
+        finish();
+    } else {
+        auto result = released();
+        finish();
+        return result;
+    }
 }
 
 // A view, and the arrays that it reads.

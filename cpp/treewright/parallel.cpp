@@ -7,6 +7,8 @@
 #include <thread>
 #include <utility>
 
+#include "treewright/watch.hpp"
+
 #ifdef _OPENMP
 #include <omp.h>
 #endif
@@ -20,6 +22,9 @@ void await_change(const std::atomic<int>& value, int old) {
     constexpr int patience = 2000;
     for (int turn = 0; turn < patience && value == old; ++turn) {
         std::this_thread::yield();
+    }
+    while (value == old && Watch::tick_if_due()) {
+        std::this_thread::sleep_for(std::chrono::microseconds(100));
     }
     value.wait(old);
 }
@@ -51,6 +56,7 @@ public:
 
     void run(std::size_t n_jobs, const Job& job) {
         job_ = &job;
+        watch_ = Watch::current();
         n_jobs_ = static_cast<int>(n_jobs);
         unfinished_ = n_jobs_;
         untaken_ = n_jobs_;
@@ -89,7 +95,11 @@ private:
         if (left <= 0) {
             return false;
         }
-        try {  // the loop cannot end, nor its job change, until this one is finished
+        // The loop cannot end, nor its job change, until this one is finished.
+        if (worker > 0) {
+            Watch::follow(watch_);
+        }
+        try {
             if (!failed_.test()) {
                 (*job_)(static_cast<std::size_t>(n_jobs_ - left), worker);
             }
@@ -98,6 +108,9 @@ private:
                 failure_ = std::current_exception();
             }
         }
+        if (worker > 0) {
+            Watch::follow(nullptr);
+        }
         if (--unfinished_ == 0) {
             unfinished_.notify_one();
         }
@@ -105,6 +118,7 @@ private:
     }
 
     const Job* job_ = nullptr;
+    Watch* watch_ = nullptr;
     int n_jobs_ = 0;
     std::atomic<int> untaken_ = 0;
     std::atomic<int> unfinished_ = 0;

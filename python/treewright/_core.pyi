@@ -1,4 +1,6 @@
+from collections.abc import Callable
 from collections.abc import Sequence as _Sequence
+from contextvars import ContextVar
 from typing import Any, ClassVar
 
 import numpy as np
@@ -213,6 +215,7 @@ def rules_of(
     n_threads: int,
 ) -> RuleSet: ...
 
+progress: ContextVar[Callable[[float], object]]
 UNLIMITED: int
 TIE_TOLERANCE: float
 NODE_DTYPE: np.dtype[Any]

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "treewright/watch.hpp"
+
 namespace treewright {
 
 void RowSet::assign(const Table& table, std::span<const Index> rows) {
@@ -18,6 +20,7 @@ void RowSet::assign(const Table& table, std::span<const Index> rows) {
 ColumnValues ColumnReader::read(const Table& table, const RowSet& set, Index feature,
                                 bool may_omit_zeros) {
     const std::span<const Index> rows = set.rows();
+    checkpoint(rows.size());
     double* values = values_.hold(rows.size());
     const Sparse* sparse = table.sparse();
     if (sparse == nullptr) {

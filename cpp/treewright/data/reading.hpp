@@ -9,6 +9,7 @@
 
 #include "treewright/data/table.hpp"
 #include "treewright/parallel.hpp"
+#include "treewright/watch.hpp"
 
 namespace treewright {
 
@@ -23,6 +24,7 @@ void read_in_blocks(const Table& table, std::span<const Index> rows,
     std::iota(wanted.begin(), wanted.end(), 0);
     for (std::size_t begin = 0; begin < rows.size() && !wanted.empty(); begin += block_rows) {
         const auto block = rows.subspan(begin, std::min(block_rows, rows.size() - begin));
+        checkpoint(block.size() * wanted.size());
         std::erase_if(wanted, [&](std::size_t k) {
             table.gather(features[k], block, values.data());
             return !take(k, begin, std::span<const double>(values.data(), block.size()));

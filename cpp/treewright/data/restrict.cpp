@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "treewright/data/encoding.hpp"
+#include "treewright/watch.hpp"
 
 namespace treewright {
 namespace {
@@ -52,6 +53,7 @@ void restrict_lists(const Encoding& whole, Team team, Encoding& part) {
     team.for_shares(part.lists.size(), [&](std::size_t begin, std::size_t end, std::size_t) {
         for (std::size_t k = begin; k < end; ++k) {
             const List& list = part.lists[k];
+            checkpoint(list.size);
             Entry* out = list.entries;
             for (const Entry entry : whole.lists[k].span()) {
                 const Index copies = n_copies(entry);

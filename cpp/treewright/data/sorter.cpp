@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "treewright/simd.hpp"
+#include "treewright/watch.hpp"
 
 namespace treewright {
 namespace {
@@ -177,6 +178,7 @@ void sort_by_key(std::span<Word> words, Word* spare, const Word* keys, Spread sp
 }  // namespace
 
 Ranking Sorter::rank(std::span<Word> cells, const Index* items, bool has_zeros) {
+    checkpoint(cells.size());
     const std::span words(work_.hold(cells.size()), cells.size());
     const auto [spread, n_negative, n_missing] =
         build_for<make_keys>(best_isa())(cells.data(), cells.size());

@@ -4,6 +4,8 @@
 #include <array>
 #include <numeric>
 
+#include "treewright/watch.hpp"
+
 namespace treewright {
 namespace {
 
@@ -154,6 +156,7 @@ void divide_lists(const Problem& problem, const OpenNode& parent, Moves moves, O
         Entry* right_part = crew.hands[worker].entries.hold(right.rows.size + std::size_t{1});
         for (std::size_t k = begin; k < end; ++k) {
             const List list = parent.lists[k];
+            checkpoint(list.size);
             const Index n_left = partition(list.span(), moves, list.entries, right_part);
             if (right.splittable) {
                 std::copy_n(right_part, list.size - n_left, list.entries + n_left);

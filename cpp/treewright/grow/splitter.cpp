@@ -1,6 +1,7 @@
 #include "treewright/grow/splitter.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 #include <utility>
 
@@ -16,7 +17,8 @@ Splitter::Splitter(const Problem& problem, Team team)
       features_(samples_features(problem.table(), problem.options()) ? sampled_features(problem)
                                                                      : ranked_features(problem)),
       summariser_(problem.objective()),
-      router_(problem) {}
+      router_(problem),
+      work_per_row_level_(1 / row_levels(static_cast<Index>(problem.encoding().rows.size()), 0)) {}
 
 Splitter::Owned Splitter::root() {
     Owned node = fresh_node();
@@ -58,6 +60,16 @@ Crew Splitter::crew_for(const OpenNode& node) {
     return shares_work(node) ? Crew{team_, hands_} : Crew{Team(), std::span(hands_).first(1)};
 }
 
+// A guess at the share of the whole tree's work that lies in the node and below it.
+double Splitter::work_left(const OpenNode& node) const {
+    return node.splittable ? row_levels(node.rows.size, node.depth) * work_per_row_level_ : 0;
+}
+
+double Splitter::row_levels(Index n_rows, Index depth) const {
+    const auto halvings = static_cast<Index>(std::bit_width(n_rows));
+    return static_cast<double>(n_rows) * std::min(halvings, problem_->options().max_depth - depth);
+}
+
 bool Splitter::find_split(OpenNode& node) {
     if (!node.splittable) {
         return false;
@@ -79,6 +91,7 @@ bool Splitter::find_split(OpenNode& node) {
     }
     const Candidate* winner = contest.winner();
     if (winner == nullptr || !problem_->is_worth(winner->gain, node.summary)) {
+        checkpoint(node.rows.size, work_left(node));
         return false;
     }
 
@@ -173,6 +186,7 @@ std::array<Splitter::Owned, 2> Splitter::divide(OpenNode& node) {
     }
     set_bounds(node, left, right);
     features_->divide(node, moves, left, right, crew);
+    checkpoint(node.rows.size, work_left(node) - work_left(left) - work_left(right));
     return children;
 }
 

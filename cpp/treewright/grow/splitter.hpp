@@ -37,6 +37,8 @@ public:
 private:
     [[nodiscard]] Crew crew_for(const OpenNode& node);
     [[nodiscard]] Owned fresh_node();
+    [[nodiscard]] double work_left(const OpenNode& node) const;
+    [[nodiscard]] double row_levels(Index n_rows, Index depth) const;
     void append_test(OpenNode& node, Test test, std::span<const LevelRoute> routes) const;
     void add_surrogates(OpenNode& node, const Crew& crew);
     void set_bounds(const OpenNode& parent, OpenNode& left, OpenNode& right) const;
@@ -47,6 +49,7 @@ private:
     std::unique_ptr<Features> features_;
     Summariser summariser_;
     Router router_;
+    double work_per_row_level_;
     MedianTables medians_;
     std::vector<Owned> recycled_;
 };

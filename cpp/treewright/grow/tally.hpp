@@ -6,6 +6,7 @@
 
 #include "treewright/data/encoding.hpp"
 #include "treewright/split/objective.hpp"
+#include "treewright/watch.hpp"
 
 namespace treewright {
 
@@ -16,6 +17,7 @@ void for_each_row(const Tile& tile, const Rows& rows, const Action& action) {
     const Code* codes = tile.codes->data();
     const Index* origin = rows.origin;
     const Index n_rows = rows.size;
+    checkpoint(n_rows * tile.features.size());
     const auto loop = [&](auto width) {
         for (Index position = 0; position < n_rows; ++position) {
             __builtin_prefetch(codes +

@@ -5,6 +5,7 @@
 #include "treewright/split/contest.hpp"
 #include "treewright/split/gains.hpp"
 #include "treewright/split/objective.hpp"
+#include "treewright/watch.hpp"
 
 namespace treewright {
 
@@ -78,6 +79,7 @@ public:
         std::fill_n(block_.lane(node_.objective->weight_lane()) + n_cuts, Block::vector, no_cut);
         cuts_.n_vectors = (n_cuts + Block::vector - 1) / Block::vector;
         cuts_.bar = trial_.contest->bar();
+        checkpoint(n_cuts * node_.n_lanes());
         if (gain_loop_(&cuts_)) {
             enter_best(pass);
         }

@@ -76,6 +76,7 @@ void Scanner::with_row_sweep(const Action& action) {
 
 void Scanner::scan_rows(const Trial& trial, const Ordered& rows, const Segment& segment) {
     const NodeView& node = judge_.node();
+    checkpoint(rows.size);
     const double* missing = nullptr;
     if (!rows.missing().empty()) {
         missing_.assign(node.n_lanes(), 0.0);

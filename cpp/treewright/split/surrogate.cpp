@@ -1,5 +1,7 @@
 #include "treewright/split/surrogate.hpp"
 
+#include "treewright/watch.hpp"
+
 namespace treewright {
 namespace {
 
@@ -82,6 +84,7 @@ void match_cut(const Sides& sides, const Ordered& rows, Surrogate& surrogate) {
 
 std::optional<Surrogate> find_surrogate(const Sides& sides, Index feature, const Ordered& rows,
                                         bool is_category) {
+    checkpoint(rows.size);
     Surrogate surrogate;
     surrogate.feature = feature;
     surrogate.saw_missing = !rows.missing().empty();
