@@ -3,8 +3,10 @@
 import argparse
 import re
 import sys
+from pathlib import Path
 
 from . import (
+    chart,
     combinations,
     debian,
     display,
@@ -47,6 +49,7 @@ def main() -> None:
     )
     parser.add_argument("--ours", action="store_true", help="time treewright alone")
     parser.add_argument("--threads", type=int, default=2, help="for every library (default: 2)")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="also draw the fit suite")
     args = parser.parse_args()
     if unknown := [name for name in args.suites if name not in SUITES]:
         parser.error(f"no suite named {unknown[0]!r}; choose from {', '.join(SUITES)}")
@@ -63,6 +66,8 @@ def main() -> None:
             if table.rows:
                 print(f"\n{table.markdown()}", flush=True)
                 tables += 1
+                if args.chart and table.title == "Fit":
+                    chart.draw(table, args.chart)
     if not tables:
         sys.exit(f"No case matches {args.only.pattern!r}.")
 
