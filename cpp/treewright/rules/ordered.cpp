@@ -117,6 +117,7 @@ std::vector<Index> in_order(std::vector<Group> groups, const Cases& cases, CaseS
     std::vector<Index> order;
     while (!groups.empty()) {
         std::vector<double> errors;
+        errors.reserve(groups.size());
         for (const Group& group : groups) {
             errors.push_back(cases.tally(group.covered, group.label).errors);
         }
