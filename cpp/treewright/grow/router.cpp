@@ -69,7 +69,7 @@ Index count_rights(const std::uint8_t* branches, std::size_t begin, std::size_t 
 void Router::apply_split(const OpenNode& node, const Features& features, std::uint8_t if_missing,
                          const Crew& crew) {
     std::uint8_t* all_branches = branches_.hold(node.rows.size);
-    if (node.split.low &&
+    if (node.split.low && if_missing != undecided &&
         features.route_by_rank(node, *node.split.low, if_missing, all_branches, crew.team)) {
         return;
     }
