@@ -6,6 +6,7 @@ PACKAGES = {
     "dataset-fashion-mnist": Path("/usr/share/datasets/fashion-mnist"),
     "r-cran-mlbench": Path("/usr/lib/R/site-library/mlbench"),
     "r-cran-rpart": Path("/usr/lib/R/library/rpart"),
+    "weka": Path("/usr/share/java/weka.jar"),
     "gcc-arm-none-eabi": Path("/usr/bin/arm-none-eabi-gcc"),
     "libnewlib-arm-none-eabi": Path("/usr/lib/arm-none-eabi/newlib"),
     "gcc-avr": Path("/usr/bin/avr-gcc"),

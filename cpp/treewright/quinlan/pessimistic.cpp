@@ -8,6 +8,8 @@
 namespace treewright::quinlan {
 namespace {
 
+constexpr double leeway = 0.1;  // the errors that a simpler tree may add
+
 // Raising brings a split cases that it never saw. Each new level gets a branch, after the others.
 void add_levels(Fork& fork, std::span<const double> values) {
     std::vector<Index> fresh;
@@ -161,7 +163,6 @@ private:
             as_tree += child->estimate.value_or(0);
             node.blends = node.blends || child->blends;
         }
-        const double leeway = task_->leeway;
         const Cases lacking = take_back(visit);
         Draft& heaviest = *node.children[visit.division.heaviest()];
         double raised = std::numeric_limits<double>::infinity();

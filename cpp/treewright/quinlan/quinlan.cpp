@@ -79,7 +79,7 @@ std::vector<Member> fit_members(const Task& task, const Table& by_row, Team team
         const Targets targets = booster.targets();
         Tree tree = fit_tree(task, targets, members.size() + 1 == n_trials, max_leaves, team);
         if (members.empty()) {  // later trees would otherwise grow to fit the noise
-            max_leaves = tree.n_leaves() + (tree.n_leaves() / 7);
+            max_leaves = tree.n_leaves();
         }
         Member member = as_member(std::move(tree), task, targets, team);
         if (n_trials > 1) {

@@ -54,8 +54,7 @@ Task::Task(const Table& all_rows, const Targets& answers, const Options& asked, 
     if (asked.method == Method::c50) {
         const auto n_varying = std::ranges::count_if(
             encoding.rankings, [](Ranking ranking) { return ranking.n_distinct > 1; });
-        gain_floor = 0.3 * log_ratio(std::max(static_cast<double>(n_varying), 1.0), 1);
-        leeway = asked.rules ? leeway : 0.5;  // choosing among the rules prunes them further
+        gain_floor = 0.2 * log_ratio(std::max(static_cast<double>(n_varying), 1.0), 1);
         raises_exactly = false;
     }
     const double many = 0.3 * counts.total();

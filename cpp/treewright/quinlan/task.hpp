@@ -25,9 +25,8 @@ struct Task {
     std::size_t n_coded = 0;  // features
     std::size_t n_bins = 0;   // of all of those
 
-    // Where C5.0 departs from C4.5. Its figures were chosen by held-out error and size.
+    // Where C5.0 departs from C4.5.
     double gain_floor = 0;  // among many features, some gain this much by chance
-    double leeway = 0.1;    // the errors that pruning may add for a simpler tree
     // A raised branch's new cases change the shares of its unplaced ones. To allow for that in
     // judging it means sending all of its cases down again.
     bool raises_exactly = true;

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from copy import copy
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from scipy import sparse
@@ -54,14 +54,14 @@ class ID3Classifier(QuinlanClassifier):
         return options
 
     def _read_training_table(self, X: Any) -> tuple[Schema, Values]:
-        X = X.toarray() if sparse.issparse(X) else X
+        X = _dense(X)
         schema, values = super()._read_training_table(X)
         for index in range(schema.n_features):
             _require_levels(schema, index, values)
         return read_training_table(X, np.arange(schema.n_features))
 
     def _read(self, X: Any) -> tuple[_core.Table, int]:
-        return super()._read(X.toarray() if sparse.issparse(X) else X)
+        return super()._read(_dense(X))
 
     def prune(self, X: Any, y: Any, *, sample_weight: Any = None) -> Self:
         """Reduced-error pruning: the smallest subtree with the fewest errors on a test sample.
@@ -69,7 +69,7 @@ class ID3Classifier(QuinlanClassifier):
         Returns a new estimator. Leaves keep the class shares of their training rows.
         """
         model = self.model_
-        X = X.toarray() if sparse.issparse(X) else X
+        X = _dense(X)
         values = read_table(X, model.schema, model.tested_features, type(self).__name__)
         sample = read_one_output(y, sample_weight, n_rows(values), model.classes)
         tree = _core.prune_by_reduced_error(
@@ -80,7 +80,12 @@ class ID3Classifier(QuinlanClassifier):
         return pruned
 
 
-def _require_levels(schema: Schema, index: int, values: Values) -> None:
+def _dense(X: Any) -> Any:
+    """A sparse table cannot hold levels."""
+    return cast(Any, X).toarray() if sparse.issparse(X) else X
+
+
+def _require_levels(schema: Schema, index: int, values: Any) -> None:
     feature = schema.feature(index)
     if feature.type.kind in ("date", "timestamp"):
         found = f"{feature.type.kind}s"

@@ -1,0 +1,90 @@
+"""What must not change a model: threads, strategy, layout, row order, scale, copies for weights."""
+
+import numpy as np
+import pytest
+from quinlan_samples import assert_same_model, bits, mixed
+from scipy import sparse
+from sklearn.base import clone
+
+import treewright as tw
+from treewright import _core
+
+COSTS = [[0, 1, 4], [2, 0, 1], [1, 3, 0]]
+MODELS = [
+    tw.C45Classifier(),
+    tw.C45Classifier(rules=True),
+    tw.C50Classifier(),
+    tw.C50Classifier(cost_matrix=COSTS),
+    tw.C50Classifier(trials=3),
+    tw.C50Classifier(trials=2, rules=True),
+]
+
+
+@pytest.fixture(params=MODELS, ids=repr)
+def numeric(request):
+    return clone(request.param)
+
+
+@pytest.fixture
+def model(numeric):
+    return numeric.set_params(categorical_features=[0, 1, 2])
+
+
+@pytest.mark.parametrize("missing", [0, 0.1])
+def test_threads(model, missing):
+    X, y = mixed(0, 6000, missing)
+    assert bits(clone(model).set_params(n_jobs=1).fit(X, y)) == bits(
+        model.set_params(n_jobs=3).fit(X, y)
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("histogram_budget", 0), ("histogram_budget", 1e9), ("isa", _core.Isa.portable)],
+)
+def test_strategy(model, name, value):
+    class Forced(type(model)):
+        def _options(self, sample):
+            options = super()._options(sample)
+            setattr(options.tuning, name, value)
+            return options
+
+    X, y = mixed(1, 800, 0.1)
+    assert_same_model(Forced(**model.get_params()).fit(X, y), model.fit(X, y))
+
+
+@pytest.mark.parametrize("missing", [0, 0.05])
+def test_sparse(numeric, missing):
+    X, y = mixed(2, 800, missing)
+    X[:, 3:] -= [2, 1, 60]
+    X[np.random.default_rng(0).random(X.shape) < 0.3] = 0
+    from_sparse = clone(numeric).fit(sparse.csr_array(X), y)
+    assert_same_model(from_sparse, numeric.fit(X, y))
+    np.testing.assert_array_equal(from_sparse.predict(sparse.csc_array(X)), numeric.predict(X))
+
+
+def test_row_order(model):
+    X, y = mixed(3, 800, 0.1)
+    order = np.random.default_rng(0).permutation(len(y))
+    assert_same_model(clone(model).fit(X[order], y[order]), model.fit(X, y))
+
+
+def test_weights_are_copies(model):
+    X, y = mixed(4, 500, 0.1)
+    weights = np.random.default_rng(0).integers(4, size=len(y))
+    copies = clone(model).fit(X.repeat(weights, axis=0), y.repeat(weights))
+    assert_same_model(copies, model.fit(X, y, weights))
+
+
+@pytest.mark.parametrize("unit", [1 / 500, 1e-300])
+def test_small_weights_are_scaled_up_to_cases(model, unit):
+    X, y = mixed(5, 500, 0.1)
+    assert_same_model(clone(model).fit(X, y, np.full(500, unit)), model.fit(X, y))
+
+
+@pytest.mark.parametrize("scale", [2.0**-40, 2.0**40])
+def test_scale_of_features(numeric, scale):
+    X, y = mixed(6, 500, 0.1)
+    X[:, 3:] *= 8  # thresholds between integers are not nudged, so only whole gaps compare
+    scaled = clone(numeric).fit(X * scale, y)
+    np.testing.assert_allclose(scaled.predict_proba(X * scale), numeric.fit(X, y).predict_proba(X))
