@@ -129,7 +129,7 @@ def single_rows(settings: Settings) -> Table:
         if kind == "text" and SKLEARN in models:
             models[SKLEARN] = predict_inputs.with_encoder(models[SKLEARN])
         calls = {
-            library: partial(call_on_each, peers.fit(model, train).predict, rows)
+            library: partial(call_on_each, model.fit(train.X, train.y).predict, rows)
             for library, model in models.items()
         }
         timings = measure_all(case, calls, budget=0.2)

@@ -31,22 +31,21 @@ public:
     // where the row goes.
     template <bool with_levels>
     [[nodiscard]] auto taker() const {
-        return
-            [this, steps = steps_.data(), routes = routes_.data()](Index at, const auto& value_of) {
-                const Step& step = steps[at];
-                const double value = value_of(step.feature);
-                const std::size_t way = static_cast<std::size_t>(!(value <= step.threshold)) +
-                                        static_cast<std::size_t>(std::isnan(value));
-                Index link = step.links[way];
-                if constexpr (with_levels) {
-                    link |= routes[step.first_route +
-                                   std::min<std::uint64_t>(whole_number(value), step.n_routes)];
-                    if (link == 0) [[unlikely]] {
-                        link = search(at, value);
-                    }
+        return [&, steps = steps_.data(), routes = routes_.data()](Index at, const auto& value_of) {
+            const Step& step = steps[at];
+            const double value = value_of(step.feature);
+            const std::size_t way = static_cast<std::size_t>(!(value <= step.threshold)) +
+                                    static_cast<std::size_t>(std::isnan(value));
+            Index link = step.links[way];
+            if constexpr (with_levels) {
+                link |= routes[step.first_route +
+                               std::min<std::uint64_t>(whole_number(value), step.n_routes)];
+                if (link == 0) [[unlikely]] {
+                    link = search(at, value);
                 }
-                return link;
-            };
+            }
+            return link;
+        };
     }
 
     // Starts to load the step that a link leads to, if it leads to one.
