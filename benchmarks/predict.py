@@ -114,7 +114,7 @@ def single_rows(settings: Settings) -> Table:
         "Prediction of one row",
         "Microseconds a call to `predict`, with 20 features and a regression tree of depth 8."
         " Mixed columns are floats, integers and a boolean. With text, three of those hold strings,"
-        " and scikit-learn has an OrdinalEncoder for them.",
+        " and scikit-learn has an OrdinalEncoder for them, in a pipeline that cannot take Arrow.",
     )
     for (kind, load), (name, container) in product(
         predict_inputs.FRAMES.items(), CONTAINERS.items()
@@ -127,7 +127,9 @@ def single_rows(settings: Settings) -> Table:
         rows = [train.X[i : i + 1] for i in range(SINGLE_ROWS)]
         models = peers.trees(settings, train, max_depth=8)
         if kind == "text" and SKLEARN in models:
-            models[SKLEARN] = predict_inputs.with_encoder(models[SKLEARN])
+            tree = models.pop(SKLEARN)
+            if name != "Arrow":
+                models[SKLEARN] = predict_inputs.with_encoder(tree)
         calls = {
             library: partial(call_on_each, model.fit(train.X, train.y).predict, rows)
             for library, model in models.items()
