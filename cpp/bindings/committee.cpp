@@ -5,7 +5,7 @@
 namespace treewright::bindings {
 namespace {
 
-using Held = const Borrowed<Committee>&;
+using Voters = const Borrowed<Committee>&;
 using Rows = const Borrowed<Table>&;
 
 Borrowed<Committee> make_committee(const py::sequence& given, std::vector<double> weights) {
@@ -21,19 +21,20 @@ Borrowed<Committee> make_committee(const py::sequence& given, std::vector<double
     return {Committee(std::move(members), std::move(weights)), owners};
 }
 
-py::array_t<double> shares(Held held, Rows rows, std::size_t n_threads) {
+py::array_t<double> shares(Voters voters, Rows rows, std::size_t n_threads) {
     py::array_t<double> result(
-        {std::size_t{rows.view.n_rows()}, held.view.shape().n_value_columns()});
-    without_gil(
-        [&, out = result.mutable_data()] { held.view.predict_shares(rows.view, n_threads, out); });
+        {std::size_t{rows.view.n_rows()}, voters.view.shape().n_value_columns()});
+    without_gil([&, out = result.mutable_data()] {
+        voters.view.predict_shares(rows.view, n_threads, out);
+    });
     return result;
 }
 
-py::array_t<Index> classes(Held held, Rows rows, std::size_t n_threads,
+py::array_t<Index> classes(Voters voters, Rows rows, std::size_t n_threads,
                            const std::optional<Array<double>>& costs) {
     py::array_t<Index> result(py::ssize_t{rows.view.n_rows()});
     without_gil([&, out = result.mutable_data()] {
-        held.view.predict_classes(rows.view, n_threads, span_of(costs), out);
+        voters.view.predict_classes(rows.view, n_threads, span_of(costs), out);
     });
     return result;
 }
@@ -44,9 +45,11 @@ void bind_committee(py::module_& module) {
     py::class_<Borrowed<Committee>>(module, "Committee")
         .def(py::init(&make_committee), py::arg("members"), py::arg("weights"))
         .def_readonly("members", &Borrowed<Committee>::owner)
-        .def_property_readonly("weights", [](Held held) { return held.view.weights(); })
-        .def_property_readonly("n_outputs", [](Held held) { return held.view.shape().n_outputs; })
-        .def("tested_features", [](Held held) { return copy_of(held.view.tested_features()); })
+        .def_property_readonly("weights", [](Voters voters) { return voters.view.weights(); })
+        .def_property_readonly("n_outputs",
+                               [](Voters voters) { return voters.view.shape().n_outputs; })
+        .def("tested_features",
+             [](Voters voters) { return copy_of(voters.view.tested_features()); })
         .def("shares", &shares)
         .def("classes", &classes);
 }
