@@ -146,7 +146,7 @@ void LevelSplits::group_levels(Offer& offer) {
     std::iota(host.begin(), host.end(), 0);
     std::vector<Index> best_host;
     const double tolerance = tie_tolerance * placed_risk_;
-    for (auto n_groups = static_cast<Index>(size);; --n_groups) {
+    for (auto n_groups = static_cast<Index>(size); n_groups > 1; --n_groups) {
         // Among many ways to group the levels, one gains something by chance.
         const double naming_cost =
             2 * static_cast<double>(group_of_.size() - 2) * log_ratio(n_groups, 1);
