@@ -122,8 +122,8 @@ def fit_once(kind: str, n_rows: int, depth: int | None, jobs: int) -> dict[str, 
     used -= sum(getattr(tree, name).nbytes for name in ARRAYS.split())
     levels = tree.nodes["n_rows"][tree.nodes["n_branches"] > 0].sum() / n_rows
     cells = train.X.nnz if sparse.issparse(train.X) else train.X.size
-    if seconds < 1:
-        seconds = measure(kind, fit).seconds
+    if seconds < 10:
+        seconds = min(seconds, measure(kind, fit).seconds)
     return {
         "ms": seconds * 1e3,
         "levels": float(levels),

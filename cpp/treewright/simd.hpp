@@ -19,7 +19,8 @@ struct VectorOf {
     using Type [[gnu::vector_size(size * sizeof(Number))]] = Number;
 };
 template <std::size_t size>
-using Doubles = typename VectorOf<double, size>::Type;  // NOLINT(*-redundant-typename): for Clang 14
+using Doubles =
+    typename VectorOf<double, size>::Type;  // NOLINT(*-redundant-typename): for Clang 14
 using Pair = Doubles<2>;
 
 template <class Vector, class Number>

@@ -1,41 +1,12 @@
 #include "treewright/grow/lists.hpp"
 
 #include <algorithm>
-#include <array>
-#include <numeric>
 
+#include "treewright/grow/partition.hpp"
 #include "treewright/watch.hpp"
 
 namespace treewright {
 namespace {
-
-// Stable, and free of branches: each entry is written to both sides, and one of them keeps it.
-// `left` may be where the entries are. Returns how many went there.
-Index partition(std::span<const Entry> entries, Moves moves, Entry* left, Entry* right) {
-    const Entry* first_left = left;
-    // All of a batch is read before any of it is written, so that the reads overlap.
-    const auto place = [&]<std::size_t size>(std::span<const Entry, size> batch) {
-        std::array<Entry, size> moved{};
-        std::array<std::size_t, size> goes_right{};
-        for (std::size_t i = 0; i < size; ++i) {
-            const Index move = moves.of_position[item_of(batch[i])];
-            moved[i] = make_entry(rank_of(batch[i]), move & Moves::position_mask);
-            goes_right[i] = move >> Moves::branch_shift;
-        }
-        for (std::size_t i = 0; i < size; ++i) {
-            *left = *right = moved[i];
-            left += 1 - goes_right[i];
-            right += goes_right[i];
-        }
-    };
-    for (; entries.size() >= 4; entries = entries.subspan(4)) {
-        place(entries.first<4>());
-    }
-    for (; !entries.empty(); entries = entries.subspan(1)) {
-        place(entries.first<1>());
-    }
-    return static_cast<Index>(left - first_left);
-}
 
 // How many of the lists to give to one thread each. The whole team takes the others in turn.
 std::size_t n_taken_whole(const Problem& problem, const OpenNode& node, Team team) {
@@ -51,9 +22,19 @@ void search_together(Index feature, const Ordered& rows, const Crew& crew) {
     const auto edge = [&](std::size_t segment) {
         return static_cast<Index>(rows.n_present * segment / n_segments);
     };
+    // Passes that meet in the middle need no sums of the two segments there.
+    const std::size_t middle = n_segments / 2;
+    std::optional<Index> pivot;
+    if (!rows.has_zeros && rows.n_present > 0 &&
+        crew.hands[0].scanner.node().rows.weight == nullptr) {
+        pivot = edge(middle);
+    }
     // Row s + 1 of each starts as segment s, and ends as the sum of those up to it, or from it on.
     std::vector<double> rising((n_segments + 2) * n_lanes);
     crew.team.for_each(n_segments, [&](std::size_t segment, std::size_t worker) {
+        if (pivot && (segment == middle || segment + 1 == middle)) {
+            return;
+        }
         crew.hands[worker].scanner.add_up(
             rows.present().subspan(edge(segment), edge(segment + 1) - edge(segment)),
             &rising[(segment + 1) * n_lanes]);
@@ -67,30 +48,8 @@ void search_together(Index feature, const Ordered& rows, const Crew& crew) {
         Hand& hand = crew.hands[worker];
         hand.scanner.scan_rows(hand.ranked_trial(feature), rows,
                                {edge(segment), edge(segment + 1), &rising[segment * n_lanes],
-                                &falling[(segment + 2) * n_lanes]});
+                                &falling[(segment + 2) * n_lanes], pivot});
     });
-}
-
-// The whole team on one list: each range is partitioned into `memory`, and then copied back.
-Index partition_together(std::span<Entry> entries, Moves moves, Buffer<Entry>& memory, Team team) {
-    constexpr std::size_t length = 4 * rows_per_range;
-    const std::size_t n_ranges = Team::n_ranges(entries.size(), length);
-    Entry* lefts = memory.hold(2 * entries.size());
-    Entry* rights = lefts + entries.size();
-    std::vector<Index> lefts_before(n_ranges + 1);
-    team.for_ranges(entries.size(), length, [&](std::size_t begin, std::size_t end, std::size_t) {
-        lefts_before[(begin / length) + 1] =
-            partition(entries.subspan(begin, end - begin), moves, lefts + begin, rights + begin);
-    });
-    std::partial_sum(lefts_before.begin(), lefts_before.end(), lefts_before.begin());
-    team.for_ranges(entries.size(), length, [&](std::size_t begin, std::size_t end, std::size_t) {
-        const std::size_t before = lefts_before[begin / length];
-        const std::size_t n_left = lefts_before[(begin / length) + 1] - before;
-        std::copy_n(lefts + begin, n_left, entries.data() + before);
-        std::copy_n(rights + begin, end - begin - n_left,
-                    entries.data() + lefts_before.back() + (begin - before));
-    });
-    return lefts_before.back();
 }
 
 }  // namespace
@@ -151,13 +110,14 @@ void divide_lists(const Problem& problem, const OpenNode& parent, Moves moves, O
             child->list_storage = parent.list_storage;
         }
     }
+    const Partitioner partition(moves, parent.rows.size, problem.objective().isa, crew.team);
     const std::size_t n_whole = n_taken_whole(problem, parent, crew.team);
     crew.team.for_shares(n_whole, [&](std::size_t begin, std::size_t end, std::size_t worker) {
         Entry* right_part = crew.hands[worker].entries.hold(right.rows.size + std::size_t{1});
         for (std::size_t k = begin; k < end; ++k) {
             const List list = parent.lists[k];
             checkpoint(list.size);
-            const Index n_left = partition(list.span(), moves, list.entries, right_part);
+            const Index n_left = partition(list.span(), list.entries, right_part);
             if (right.splittable) {
                 std::copy_n(right_part, list.size - n_left, list.entries + n_left);
             }
@@ -165,8 +125,7 @@ void divide_lists(const Problem& problem, const OpenNode& parent, Moves moves, O
         }
     });
     for (std::size_t k = n_whole; k < n_lists; ++k) {
-        give(k,
-             partition_together(parent.lists[k].span(), moves, crew.hands[0].entries, crew.team));
+        give(k, partition.together(parent.lists[k].span(), crew.hands[0].entries, crew.team));
     }
     for (OpenNode* child : {&left, &right}) {
         child->lists.resize(keep_if(child->lists, child->lists.data(),

@@ -23,11 +23,16 @@ Pieces::Pieces(std::size_t n_threads, std::size_t expected_leaves) : by_thread(n
     constexpr std::size_t most = std::size_t{1} << 20;
     const std::size_t n_leaves =
         std::min({most, expected_leaves, 3 * expected_leaves / (2 * n_threads)});
+    // But each array's last huge page would be mostly waste.
+    const auto reserve = [&](auto& items, std::size_t size) {
+        constexpr std::size_t large = std::size_t{8} << 20;
+        size * sizeof(items[0]) >= large ? reserve_huge(items, size) : items.reserve(size);
+    };
     for (TreeArrays& arrays : by_thread) {
-        reserve_huge(arrays.nodes, 2 * n_leaves);
-        reserve_huge(arrays.tests, n_leaves);
-        reserve_huge(arrays.values, 2 * n_leaves);
-        reserve_huge(arrays.value_columns, 2 * n_leaves);
+        reserve(arrays.nodes, 2 * n_leaves);
+        reserve(arrays.tests, n_leaves);
+        reserve(arrays.values, 2 * n_leaves);
+        reserve(arrays.value_columns, 2 * n_leaves);
     }
 }
 

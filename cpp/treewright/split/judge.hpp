@@ -1,6 +1,9 @@
 // Scores a block of cuts, applies the limits on leaves, and enters the best in a contest.
 #pragma once
 
+#include <limits>
+#include <optional>
+
 #include "treewright/data/entry.hpp"
 #include "treewright/split/contest.hpp"
 #include "treewright/split/gains.hpp"
@@ -25,6 +28,7 @@ struct Segment {
     Index end = std::numeric_limits<Index>::max();
     const double* before = nullptr;
     const double* after = nullptr;
+    std::optional<Index> pivot = std::nullopt;  // where the two passes meet, if that is given
 };
 
 // Where a cut is. Its left side was swept, and the feature is a number with no missing values.

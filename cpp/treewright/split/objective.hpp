@@ -25,7 +25,7 @@ struct Objective {
     Index n_outputs = 1;
     std::vector<Index> output_of_class;  // classes are numbered through all the outputs
     bool weighted = false;
-    double lightest_weight = 1;
+    double lightest_weight = 0;  // or less
     double min_leaf_rows = 1;
     double min_leaf_weight = 0;
     bool learns_missing = true;           // otherwise splits are scored on the values present

@@ -12,6 +12,7 @@ namespace treewright {
 struct Weights {
     const double* first;
     std::size_t stride;
+    double lightest;
 };
 
 // Entries that neither pass adds up: one pass rises to them and the other descends to them.
@@ -32,7 +33,9 @@ inline Pivot choose_pivot(const Ordered& feature, Weights weights, double upper_
     const Entry* entries = feature.entries;
     const Index last = feature.n_present - 1;
     Index at = last;
-    if (weights.first != nullptr) {
+    if (weights.first != nullptr && weights.lightest * feature.n_present >= total / 32) {
+        at = last / 2;  // neither half can be light
+    } else if (weights.first != nullptr) {
         for (; at > 0; --at) {
             upper_weight += weights.first[item_of(entries[at]) * weights.stride];
             if (upper_weight >= total / 2) {
@@ -169,7 +172,9 @@ void scan(Judge& judge, const Ordered& feature, const Segment& segment, Weights 
     };
     const auto scan_cuts = [&](bool missing_left, bool missing_right) {
         const Pivot pivot =
-            choose_pivot(feature, weights, missing_right ? judge.missing_weight() : 0, total);
+            segment.pivot
+                ? Pivot{*segment.pivot, *segment.pivot + 1}
+                : choose_pivot(feature, weights, missing_right ? judge.missing_weight() : 0, total);
         if (const Index end = std::min(pivot.begin, segment.end); segment.begin < end) {
             run({.first = entries + segment.begin,
                  .step = 1,

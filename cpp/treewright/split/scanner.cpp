@@ -92,7 +92,8 @@ void Scanner::scan_rows(const Trial& trial, const Ordered& rows, const Segment& 
     }
     const bool are_distinct = rows.ranking.n_distinct > rows.n_present / 2 + 2;
     with_row_sweep([&](const auto& make_sweep) {
-        scan(judge_, rows, segment, {node.rows.weight, 1}, are_distinct, make_sweep);
+        scan(judge_, rows, segment, {node.rows.weight, 1, node.objective->lightest_weight},
+             are_distinct, make_sweep);
     });
 }
 
@@ -152,7 +153,8 @@ void Scanner::prepare_rises() {
 void Scanner::scan_bins(const Trial& trial, const Ordered& order, const double* bins) {
     const Objective& objective = *judge_.node().objective;
     const std::size_t stride = node().n_lanes();
-    const Weights weights{objective.weighted ? bins + 1 : nullptr, stride};
+    const Weights weights{objective.weighted ? bins + 1 : nullptr, stride,
+                          objective.lightest_weight};
     judge_.begin(trial, Record::sums,
                  order.missing().empty() ? nullptr : bins + (item_of(order.missing()[0]) * stride));
     const auto summing = [&](auto terms) {
