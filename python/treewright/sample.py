@@ -102,6 +102,8 @@ def _hashed_series(y: Any, n_rows: int) -> tuple[Any, NDArray[np.int64]] | None:
 def _read_y(y: Any, n_rows: int) -> NDArray[Any]:
     if y is None:
         raise ValueError("A decision tree requires y to be passed, but the target y is None.")
+    if isinstance(y, str):
+        raise TypeError(f"y is the text {y!r:.60}. Pass the column itself, and drop it from X.")
     if np.ma.is_masked(y):
         raise ValueError("Input y contains NaN or masked entries. Drop the rows that have them.")
     table: NDArray[Any]

@@ -37,13 +37,7 @@ def read_csv(path: str, model: Model, delimiter: str = ",") -> NDArray[np.object
 
 def _rows(reader: Iterator[list[str]], features: list[Feature]) -> Iterator[list[Any]]:
     header = next(filter(any, reader), [])
-    for feature in features:
-        if header.count(feature.name) != 1:
-            raise ValueError(
-                f"the header needs one column {feature.name!r}, but it is {header!r:.200}. "
-                "Start with a line of the features' names, and give --delimiter if it is no comma."
-            )
-    places = [header.index(feature.name) for feature in features]
+    places = [_place(feature.name, header) for feature in features]
     for cells in reader:
         if len(cells) != len(header):
             if not "".join(cells).strip():
@@ -55,10 +49,21 @@ def _rows(reader: Iterator[list[str]], features: list[Feature]) -> Iterator[list
         yield [_value(cells[at], feature) for at, feature in zip(places, features, strict=True)]
 
 
+def _place(name: str, header: list[str]) -> int:
+    """Spaces around a name are ignored, unless they tell two columns apart."""
+    names = header if name in header else [each.strip() for each in header]
+    if names.count(name) != 1:
+        raise ValueError(
+            f"the header needs one column {name!r}, but it is {header!r:.200}. "
+            "Start with a line of the features' names, and give --delimiter if it is no comma."
+        )
+    return names.index(name)
+
+
 def _value(cell: str, feature: Feature) -> Any:
     column, word = feature.type, cell.strip().lower()
     if column.levels and isinstance(column.levels[0], str):
-        return cell  # any text that is no level counts as missing
+        return cell if cell in column.level_indices else cell.strip()  # no level means missing
     if word in _MISSING:
         return None
     is_time = column.kind in ("date", "timestamp")

@@ -49,7 +49,8 @@ def check_shape(shape: tuple[int, ...]) -> None:
     if len(shape) != 2:
         raise ValueError(
             f"Expected a 2D array, got a {len(shape)}D array of shape {shape}. Reshape your data "
-            "to rows by features: X.reshape(-1, 1) is one feature, X.reshape(1, -1) one row."
+            "to rows by features: X.reshape(-1, 1) is one feature, X.reshape(1, -1) one row. "
+            "For a row of a pandas frame use frame.iloc[[i]], and for dicts pandas.DataFrame(X)."
         )
     if 0 in shape:
         lacking = "sample(s)" if shape[0] == 0 else "feature(s)"

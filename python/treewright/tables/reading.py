@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -12,15 +13,18 @@ from scipy import sparse
 
 from treewright.schema import ColumnType, Schema
 from treewright.tables.arrays import check_shape, is_readable, make_readable, objects_to_floats
+from treewright.tables.columns import Labels
 from treewright.tables.encoding import Request, encode_cells, encode_column, learn_column
 from treewright.tables.names import listed_columns, match_columns
 from treewright.tables.sparse import canonical
 from treewright.tables.table import Table, open_table
+from treewright.tables.unparsed import unparsed
 
 Values: TypeAlias = NDArray[Any] | list[NDArray[Any]] | sparse.csc_array | sparse.csr_array
 
 # Up to this many rows, Python values are quicker to convert than an array for each column.
 _ROWS_BY_VALUE = 16
+_MOST_NAMED = 10  # columns in one error
 
 
 class SparseLevelsError(ValueError, NotImplementedError):
@@ -48,15 +52,34 @@ def read_training_table(X: Any, categorical_features: Any) -> tuple[Schema, Valu
         otherwise = Request.FROM_DTYPE
     else:
         otherwise = Request.UNLISTED
-    types, values = [], []
+    types, values, doubts = [], [], {}
+    errors: dict[int, Exception] = {}
     for index in range(n_columns):
         request = Request.LISTED if index in listed else otherwise
         try:
-            column_type, numbers = learn_column(table.column(index), request, table.typed)
+            column = table.column(index)
+            column_type, numbers = learn_column(column, request, table.typed)
         except (TypeError, ValueError) as error:
-            raise _in_column(error, table, index) from error
+            errors[index] = error
+            if len(errors) == _MOST_NAMED:
+                break
+            continue
         types.append(column_type)
         values.append(numbers)
+        is_text = isinstance(column, Labels) and not column.categorical and index not in listed
+        if is_text and (doubt := unparsed(column_type.levels)):
+            doubts[index] = doubt
+    if errors:
+        first, *others = errors
+        raise _in_column(errors[first], table, first, others) from errors[first]
+    for index, doubt in doubts.items():
+        warnings.warn(
+            f"Column {_name(table, index)} of X {doubt}, so it is read as a category with no "
+            "order, and a new value will count as missing. Convert it, or list it in "
+            "categorical_features if that is what you mean.",
+            UserWarning,
+            stacklevel=2,
+        )
     return _schema(table.names, types), values
 
 
@@ -146,7 +169,14 @@ def _first_encoded(schema: Schema) -> int | None:
     return None if schema.common_type.kind == "number" else 0
 
 
-def _in_column(error: Exception, source: Table | Schema, index: int) -> Exception:
-    name = index if source.names is None else source.names[index]
-    message = f"Cannot read column {name!r} of X: {error}"
+def _name(source: Table | Schema, index: int) -> str:
+    return repr(index if source.names is None else source.names[index])
+
+
+def _in_column(
+    error: Exception, source: Table | Schema, index: int, others: Sequence[int] = ()
+) -> Exception:
+    message = f"Cannot read column {_name(source, index)} of X: {error}"
+    if others:
+        message += f" Also unreadable: {', '.join(_name(source, each) for each in others)}."
     return TypeError(message) if isinstance(error, TypeError) else ValueError(message)

@@ -35,6 +35,11 @@ def texts(option: str, values: Any) -> list[str]:
 
 def table_parts(option: str, name: TableName) -> list[str]:
     """The schema and so on, then the table."""
+    if hasattr(name, "columns"):  # whose names would be taken for the parts
+        raise TypeError(
+            f"{option} is the name of a table in the database, not a {type(name).__name__}. "
+            "To check the rows of a frame, pass it to verify_sql as X=."
+        )
     parts = name.split(".") if isinstance(name, str) else texts(option, name)
     if not parts or (len(parts) > 1 and not all(parts)):
         raise ValueError(
