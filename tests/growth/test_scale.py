@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import joblib
 import numpy as np
 import pytest
-from engines import tree_bytes
+import sklearn.tree
+from engines import engine, tree_bytes
 from scipy import sparse
 
 import treewright as tw
@@ -81,3 +82,27 @@ def test_a_sparse_table_too_large_to_be_dense(parameters):
     model = tw.DecisionTreeClassifier(random_state=0, **parameters).fit(X, y)
     assert model.get_n_leaves() == 8
     np.testing.assert_array_equal(model.predict(X), y)
+
+
+def test_a_column_too_long_for_the_cache():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=600_000).round(4)
+    y = np.sin(3 * x) + rng.normal(size=len(x))
+    x[::50] = np.nan
+    theirs = sklearn.tree.DecisionTreeRegressor(max_depth=3).fit(x[:, None], y)
+    for n_jobs in 1, 2, 5:
+        ours = tw.DecisionTreeRegressor(max_depth=3, n_jobs=n_jobs).fit(x[:, None], y)
+        np.testing.assert_array_equal(ours.apply(x[:, None]), theirs.apply(x[:, None]))
+        assert ours.model_.schema.ranges[0].tolist() == [np.nanmin(x), np.nanmax(x), 0]
+
+
+@pytest.mark.parametrize("late_value", [0.5, np.nan, -1e6, 1e300])
+def test_small_integers_that_stop_being_so_late_in_a_column(late_value):
+    rng = np.random.default_rng(0)
+    X = rng.integers(-3, 9, (6000, 17)).astype(float)
+    X[-700::7, ::2] = late_value
+    y = rng.integers(0, 3, len(X))
+    with engine("lists"):
+        expected = tree_bytes(tw.DecisionTreeClassifier(n_jobs=1).fit(X, y))
+    for n_jobs in 1, 2, 3:
+        assert tree_bytes(tw.DecisionTreeClassifier(n_jobs=n_jobs).fit(X, y)) == expected

@@ -20,23 +20,26 @@ Index within_limit(std::size_t count, std::size_t limit, const char* what) {
 }
 
 bool is_canonical(const Sparse& sparse, std::size_t n_lines, std::size_t line_length) {
-    const auto ascends = [&](auto indices, auto* /*values*/) {
-        std::int64_t previous = -1;
-        bool ordered = true;
-        for (const std::int64_t index : indices) {
-            ordered &= index > previous;
-            previous = index;
+    const auto check = [&](const auto* starts, const auto* indices) {
+        for (std::size_t line = 0; line < n_lines; ++line) {
+            const auto begin = static_cast<std::size_t>(starts[line]);
+            const auto end = static_cast<std::size_t>(starts[line + 1]);
+            if (begin > end || end > sparse.n_stored) {
+                return false;
+            }
+            unsigned falls = 0;
+            for (std::size_t at = begin + 1; at < end; ++at) {
+                falls |= indices[at] <= indices[at - 1] ? 1 : 0;
+            }
+            if (falls != 0 ||
+                (begin < end &&
+                 (indices[begin] < 0 || std::cmp_greater_equal(indices[end - 1], line_length)))) {
+                return false;
+            }
         }
-        return ordered && std::cmp_less(previous, line_length);
+        return true;
     };
-    for (std::size_t line = 0; line < n_lines; ++line) {
-        const std::size_t end = sparse.start(line + 1);
-        if (sparse.start(line) > end || end > sparse.n_stored ||
-            !sparse.visit_line(line, ascends)) {
-            return false;
-        }
-    }
-    return true;
+    return std::visit(check, sparse.line_starts, sparse.indices);
 }
 
 // Walks the shorter of the two ascending lists and searches the longer.

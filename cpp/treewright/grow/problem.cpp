@@ -5,7 +5,7 @@
 #include <numbers>
 #include <numeric>
 
-#include "treewright/deviance.hpp"
+#include "treewright/split/summariser.hpp"
 
 namespace treewright {
 namespace {
@@ -155,13 +155,7 @@ void Problem::load_labels(Team team) {
     }
     impurity_unit_ /= std::numbers::ln2;
     if (!objective_.weighted) {
-        objective_.count_log_count.resize(rows.size() + 1);
-        team.for_ranges(rows.size(), range, [&](std::size_t begin, std::size_t end, std::size_t) {
-            for (std::size_t count = begin + 1; count <= end; ++count) {
-                const auto c = static_cast<double>(count);
-                objective_.count_log_count[count] = c * log_ratio(c, 1);
-            }
-        });
+        objective_.count_log_count = count_log_counts(rows.size(), team);
     }
 }
 

@@ -136,7 +136,7 @@ Tree Sequence::subtree(const Tree& tree, Index step) const {
         }
         ++id;
     }
-    return {tree.shape(), std::move(kept)};
+    return {tree.shape(), std::move(kept), tree.blends()};
 }
 
 }  // namespace treewright

@@ -5,7 +5,6 @@
 #include <numbers>
 #include <numeric>
 
-#include "treewright/deviance.hpp"
 #include "treewright/grow/tally.hpp"
 #include "treewright/split/threshold.hpp"
 
@@ -17,10 +16,7 @@ Chooser::Hand::Hand(const Task& task, Index max_unweighted)
       cuts(task),
       levels(task) {
     unweighted.isa = weighted.isa = task.options->tuning.isa;
-    unweighted.count_log_count.resize(max_unweighted + std::size_t{1});
-    for (Index count = 1; count <= max_unweighted; ++count) {
-        unweighted.count_log_count[count] = count * log_ratio(count, 1);
-    }
+    unweighted.count_log_count = count_log_counts(max_unweighted);
 }
 
 Chooser::Chooser(const Task& task, std::size_t n_threads, Index max_unweighted)

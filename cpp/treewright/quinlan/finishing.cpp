@@ -49,10 +49,6 @@ void lower_thresholds(std::span<Test* const> tests, const ColumnValues& column) 
     }
 }
 
-Tree blending_subtree(const Sequence& sequence, const Tree& tree, Index step) {
-    return {tree.shape(), sequence.subtree(tree, step).arrays(), true};
-}
-
 struct Link {
     Index id;
     Index n_extra_leaves;
@@ -170,7 +166,7 @@ Tree prune_globally(const Tree& tree, const Loss& loss, Index max_leaves) {
             n_leaves -= n_extra;
         }
     }
-    return blending_subtree(sequence, tree, step);
+    return sequence.subtree(tree, step);
 }
 
 Tree prune_by_reduced_error(const Tree& tree, const Table& table, const Targets& targets) {
@@ -186,7 +182,7 @@ Tree prune_by_reduced_error(const Tree& tree, const Table& table, const Targets&
         cuts.leaf_from[id] = stays ? 1 : 0;
         below[tree.parent()[id]] += stays ? below[id] : as_leaf[id];
     }
-    return blending_subtree(cuts, tree, 0);
+    return cuts.subtree(tree, 0);
 }
 
 }  // namespace treewright::quinlan

@@ -123,6 +123,17 @@ double class_risk(const Objective& objective, const Totals& totals,
     return risk;
 }
 
+std::vector<double> count_log_counts(std::size_t n_rows, Team team) {
+    std::vector<double> table(n_rows + 1);
+    team.for_ranges(n_rows, rows_per_range, [&](std::size_t begin, std::size_t end, std::size_t) {
+        for (std::size_t count = begin + 1; count <= end; ++count) {
+            const auto c = static_cast<double>(count);
+            table[count] = c * log_ratio(c, 1);
+        }
+    });
+    return table;
+}
+
 void Summariser::summarise(const Rows& rows, const Summary& parent, Team team, Summary& out) {
     out.totals.rows = rows.size;
     out.totals.risk = 0;

@@ -12,6 +12,9 @@ namespace treewright {
 // The risk of class totals, where classes[j] is the class of column j.
 double class_risk(const Objective& objective, const Totals& totals, std::span<const Index> classes);
 
+// Objective::count_log_count, for up to this many rows.
+std::vector<double> count_log_counts(std::size_t n_rows, Team team = {});
+
 class Summariser {
 public:
     explicit Summariser(const Objective& objective) : objective_(&objective) {}
