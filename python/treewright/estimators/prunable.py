@@ -38,7 +38,8 @@ class CartTree(GrowthParameters, MultiOutputMixin, BaseDecisionTree, ABC):  # ty
 
     def _start_fit(self, X: Any, y: Any, sample_weight: Any) -> Training:
         self._check_parameters()
-        return self._training(*read_training_table(X, self.categorical_features), y, sample_weight)
+        table = read_training_table(X, self.categorical_features, self.n_jobs)
+        return self._training(*table, y, sample_weight)
 
     @property
     def max_features_(self) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -19,11 +20,13 @@ from treewright.tables.names import listed_columns, match_columns
 from treewright.tables.sparse import canonical
 from treewright.tables.table import Table, open_table
 from treewright.tables.unparsed import unparsed
+from treewright.threads import thread_count
 
 Values: TypeAlias = NDArray[Any] | list[NDArray[Any]] | sparse.csc_array | sparse.csr_array
 
 # Up to this many rows, Python values are quicker to convert than an array for each column.
 _ROWS_BY_VALUE = 16
+_ROWS_FOR_THREADS = 30_000
 _MOST_NAMED = 10  # columns in one error
 
 
@@ -36,7 +39,9 @@ def n_rows(values: Values) -> int:
     return len(values[0]) if isinstance(values, list) else values.shape[0]
 
 
-def read_training_table(X: Any, categorical_features: Any) -> tuple[Schema, Values]:
+def read_training_table(
+    X: Any, categorical_features: Any, n_jobs: int | None = 1
+) -> tuple[Schema, Values]:
     """Learn the columns of X and convert them. Sparse input comes back as canonical CSC."""
     if sparse.issparse(X):
         return _read_sparse_training_table(X, categorical_features)
@@ -52,21 +57,32 @@ def read_training_table(X: Any, categorical_features: Any) -> tuple[Schema, Valu
         otherwise = Request.FROM_DTYPE
     else:
         otherwise = Request.UNLISTED
-    types, values, doubts = [], [], {}
-    errors: dict[int, Exception] = {}
-    for index in range(n_columns):
+
+    def learn(index: int) -> tuple[ColumnType, NDArray[Any], bool] | Exception:
         request = Request.LISTED if index in listed else otherwise
         try:
             column = table.column(index)
-            column_type, numbers = learn_column(column, request, table.typed)
+            is_text = isinstance(column, Labels) and not column.categorical and index not in listed
+            return *learn_column(column, request, table.typed), is_text
         except (TypeError, ValueError) as error:
-            errors[index] = error
+            return error
+
+    if table.shape[0] < _ROWS_FOR_THREADS or (n_threads := thread_count(n_jobs)) == 1:
+        learnt = list(map(learn, range(n_columns)))
+    else:
+        with ThreadPoolExecutor(n_threads) as pool:  # hashing text releases the GIL
+            learnt = list(pool.map(learn, range(n_columns)))
+    types, values, doubts = [], [], {}
+    errors: dict[int, Exception] = {}
+    for index, outcome in enumerate(learnt):
+        if isinstance(outcome, Exception):
+            errors[index] = outcome
             if len(errors) == _MOST_NAMED:
                 break
             continue
+        column_type, numbers, is_text = outcome
         types.append(column_type)
         values.append(numbers)
-        is_text = isinstance(column, Labels) and not column.categorical and index not in listed
         if is_text and (doubt := unparsed(column_type.levels)):
             doubts[index] = doubt
     if errors:
