@@ -1,7 +1,10 @@
 cmake_minimum_required(VERSION 3.20)
-project(treewright LANGUAGES CXX)
 
-option(TREEWRIGHT_PYTHON "Build the Python extension" OFF)
+file(STRINGS python/treewright/__init__.py version_line REGEX "^__version__ = ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(treewright VERSION ${version} LANGUAGES CXX)
+
+option(TREEWRIGHT_PYTHON "Build and install the Python extension, not the C++ package" OFF)
 option(TREEWRIGHT_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -16,9 +19,10 @@ set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS cpp/treewright/*.cpp)
 add_library(treewright_core STATIC ${core_sources})
 add_library(treewright::core ALIAS treewright_core)
-target_include_directories(treewright_core PUBLIC cpp)
+target_include_directories(treewright_core PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp>)
 target_compile_features(treewright_core PUBLIC cxx_std_20)
 set_target_properties(treewright_core PROPERTIES
+  EXPORT_NAME core
   POSITION_INDEPENDENT_CODE ON
   CXX_VISIBILITY_PRESET hidden)
 # Fused multiply-adds would make results depend on the processor. The other two flags change no
@@ -44,6 +48,12 @@ if(TREEWRIGHT_PYTHON)
   pybind11_add_module(_core NO_EXTRAS ${binding_sources})
   target_link_libraries(_core PRIVATE treewright::core)
   target_compile_options(_core PRIVATE ${warnings})
+  # As one unit, the bindings compile pybind11 once. clang-tidy needs a command for each file.
+  if(NOT CMAKE_EXPORT_COMPILE_COMMANDS)
+    set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  endif()
   install(TARGETS _core LIBRARY DESTINATION treewright)
   install(DIRECTORY templates DESTINATION treewright)
+else()
+  include(cmake/install.cmake)
 endif()
