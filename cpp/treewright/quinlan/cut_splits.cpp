@@ -52,7 +52,7 @@ std::span<const Entry> CutSplits::with_zeros(const Ordered& order, double placed
 
 // How many cuts leave `least` on both sides.
 Index CutSplits::count_cuts(std::span<const Entry> line, double least) const {
-    const auto n_light = [&](auto from, auto end) {
+    const auto n_light = [&](const auto& from, const auto& end) {
         double weight = 0;
         return static_cast<std::size_t>(
             std::find_if(

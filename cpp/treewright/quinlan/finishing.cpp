@@ -67,8 +67,8 @@ std::vector<Link> links_after(Index step, const Sequence& sequence, const Tree& 
         }
         n_below[parent] += sequence.leaf_from[id] > step ? n_below[id] : 1;
     }
-    std::ranges::stable_sort(links, std::greater{}, [&](Link link) {
-        return static_cast<float>(tree.node(link.id).weight);  // drops the rounding of its sum
+    std::ranges::sort(links, std::greater{}, [&](Link link) {  // float drops the rounding of a sum
+        return std::pair(static_cast<float>(tree.node(link.id).weight), link.id);
     });
     return links;
 }
