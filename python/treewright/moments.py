@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import math
 from fractions import Fraction
 
 import numpy as np
 
-_SECONDS_A_DAY = 86_400
+EPOCH = dt.datetime(1970, 1, 1)
+DAY = 86_400  # seconds
 
 
 def last_day(threshold: float) -> np.datetime64:
     """The latest date that counts as at most `threshold`."""
-    return np.datetime64(math.floor(threshold) // _SECONDS_A_DAY, "D")
+    return np.datetime64(math.floor(threshold) // DAY, "D")
 
 
 def last_tick(threshold: float, digits: int) -> int:

@@ -37,6 +37,16 @@ class ColumnType:
     levels: tuple[Any, ...] = ()
     time_zone: str | None = None
 
+    @property
+    def has_levels(self) -> bool:
+        """Whether it is a category, ordered or not."""
+        return self.kind in ("category", "ordered")
+
+    @property
+    def is_time(self) -> bool:
+        """Whether it is a date or a timestamp."""
+        return self.kind in ("date", "timestamp")
+
     @cached_property
     def level_indices(self) -> dict[Any, int]:
         """The index of each level."""
@@ -78,10 +88,14 @@ class Schema:
     types: Mapping[int, ColumnType] = field(default_factory=dict)
     ranges: NDArray[np.float64] | None = None
 
+    def type_of(self, index: int) -> ColumnType:
+        """The type of one column."""
+        return self.types.get(index, self.common_type)
+
     def feature(self, index: int) -> Feature:
         """Describe one column; unnamed ones are called x0, x1, ..."""
         name = f"x{index}" if self.names is None else self.names[index]
-        column_type = self.types.get(index, self.common_type)
+        column_type = self.type_of(index)
         if self.ranges is None:
             return Feature(name, column_type)
         minimum, maximum, integral = self.ranges[index].tolist()

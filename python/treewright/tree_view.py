@@ -39,6 +39,16 @@ def _array(compute: Callable[[TreeView], Array]) -> cached_property[Array]:
     return cached_property(frozen)
 
 
+def children(subtree_end: list[int] | Array, node: int) -> list[int]:
+    """The children of a node, in the order of its branches."""
+    found = []
+    child = node + 1
+    while child < subtree_end[node]:
+        found.append(child)
+        child = subtree_end[child]
+    return found
+
+
 def path_matrix(tree: _core.Tree, table: _core.Table, n_threads: int) -> Any:
     """A sparse row for each row of the table, with a 1 for each node that it passes."""
     starts, nodes = tree.paths(table, n_threads)
@@ -94,12 +104,7 @@ class TreeView:
 
     def children(self, node: int) -> list[int]:
         """The children of a node, in the order of its branches; none for a leaf."""
-        ends, node = self._tree.subtree_end, self._node(node)
-        found, child = [], node + 1
-        while child < ends[node]:
-            found.append(child)
-            child = int(ends[child])
-        return found
+        return list(map(int, children(self._tree.subtree_end, self._node(node))))
 
     def levels(self, node: int) -> list[list[int]] | None:
         """The indices of the levels that go to each child, or None unless the split is on levels.

@@ -14,9 +14,10 @@ from typing import Any
 
 from treewright import _core
 from treewright.export.conditions import Atom, LevelTest, Splits, ThresholdTest
-from treewright.export.lowering import children, plain_labels
+from treewright.export.lowering import plain_labels
 from treewright.model import Model
 from treewright.schema import Feature, Schema
+from treewright.tree_view import children
 
 TIE_TOLERANCE = _core.TIE_TOLERANCE
 
@@ -82,13 +83,19 @@ def lower_votes(model: Model, committee: _core.Committee) -> Ballot:
     )
 
 
+def with_ties_even(scores: Votes) -> Votes:
+    """Raise the scores that tie with the greatest to it."""
+    greatest = max(scores.values())
+    least_tied = greatest * (1 - TIE_TOLERANCE)
+    return {label: score if score < least_tied else greatest for label, score in scores.items()}
+
+
 def chosen_class(scores: Votes, costs: list[list[float]] | None) -> int:
     """The index of the class that these scores predict."""
-    greatest, tie = max(scores.values()), 1 - TIE_TOLERANCE
-    tied = {label: greatest for label, score in scores.items() if score >= greatest * tie}
+    evened = with_ties_even(scores).items()
     if costs is None:
-        return min(tied)
-    cheapest, least, evened = 0, math.inf, (scores | tied).items()
+        return min(evened, key=lambda item: (-item[1], item[0]))[0]
+    cheapest, least, tie = 0, math.inf, 1 - TIE_TOLERANCE
     for label in range(len(costs)):
         if (cost := sum(score * costs[truth][label] for truth, score in evened)) < least * tie:
             cheapest, least = label, cost

@@ -135,7 +135,7 @@ class Splits:
     def test(self, test_id: int) -> ThresholdTest | LevelTest:
         """Decode one test."""
         feature, kind, threshold, n_levels = self._tests[test_id]
-        column = self._schema.types.get(feature, self._schema.common_type)
+        column = self._schema.type_of(feature)
         if kind == _core.TEST_LEVELS:
             first = self._first_level[test_id]
             pairs = self._levels[first : first + n_levels]
@@ -145,7 +145,7 @@ class Splits:
             return LevelTest(feature, [level for level, _ in pairs], dict(routes))
 
         lower = 0 if kind == _core.TEST_AT_MOST else 1
-        if column.kind not in ("category", "ordered"):
+        if not column.has_levels:
             return ThresholdTest(feature, threshold, lower)
         # As levels, so that a value between two codes is unknown and not merely small or large.
         codes = range(len(column.levels))

@@ -25,9 +25,11 @@ from typing import Any, Literal
 
 import numpy as np
 
+from treewright import _core
 from treewright.export.conditions import Condition, Splits
 from treewright.model import Model
 from treewright.schema import Feature
+from treewright.tree_view import children
 
 StepKind = Literal["answer", "open", "close"]
 _MIXED = -1  # in place of an answer: the subtree has several
@@ -139,6 +141,21 @@ def plain_labels(model: Model) -> list[list[Any]]:
     return outputs
 
 
+def members_of(model: Model) -> Sequence[_core.Tree | _core.RuleSet]:
+    """The model's trees or rule sets, be there one or several."""
+    return model.committee.members if model.committee else [model.tree]
+
+
+def thresholds_of(model: Model) -> dict[int, list[float]]:
+    """The finite thresholds on each feature that the model tests."""
+    thresholds: dict[int, list[float]] = {i: [] for i in model.tested_features.tolist()}
+    for member in members_of(model):
+        for feature, threshold in member.tests[["feature", "threshold"]].tolist():
+            if math.isfinite(threshold):
+                thresholds[feature].append(threshold)
+    return thresholds
+
+
 def _leaf_answers(model: Model, proba: bool, by_leaf: bool) -> tuple[list[Answer], list[int]]:
     """The distinct answers, and each node's index among them (_MIXED for a split)."""
     tree = model.tree
@@ -160,16 +177,6 @@ def _leaf_answers(model: Model, proba: bool, by_leaf: bool) -> tuple[list[Answer
             shares = (values[run].tolist(), columns[run].tolist(), n_classes) if proba else ()
             answers.append(Answer(output, *shares))
     return answers, answer_of
-
-
-def children(subtree_end: list[int], node: int) -> list[int]:
-    """The children of a node, in the order of its branches."""
-    found = []
-    child = node + 1
-    while child < subtree_end[node]:
-        found.append(child)
-        child = subtree_end[child]
-    return found
 
 
 def _merge_and_rank(subtree_end: list[int], answer_of: list[int]) -> list[int]:

@@ -51,9 +51,9 @@ class Syntax(ABC):
     def note(self, atom: Atom) -> str:
         """The date that a threshold in seconds stands for."""
         if isinstance(atom, Compare):
-            kind = self.program.inputs[atom.feature].type.kind
-            if kind in ("date", "timestamp"):
-                return moments.short_text(kind, atom.threshold)
+            column = self.program.inputs[atom.feature].type
+            if column.is_time:
+                return moments.short_text(column.kind, atom.threshold)
         return ""
 
     def step_note(self, step: Step) -> str:

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treewright import moments
+from treewright.moments import DAY
 
-DAY = 86_400
 _FIRST_DAY, _LAST_DAY = -719_161 * DAY, 2_932_895 * DAY  # a day inside the years 1 to 9999
 
 
@@ -122,7 +122,7 @@ def grid_of(
         raise ValueError(
             f"Rows cannot be made of {dtype}; use a type of number, day or microsecond."
         )
-    days = [threshold // DAY for threshold in thresholds if math.isfinite(threshold)] or [0.0]
+    days = [threshold // DAY for threshold in thresholds] or [0.0]
     least, greatest = np.clip(
         [(min(days) - 366) * DAY, (max(days) + 366) * DAY], _FIRST_DAY, _LAST_DAY
     )

@@ -136,10 +136,8 @@ class Space:
 
     def __init__(self, schema: Schema, grids: dict[int, Grid]) -> None:
         self._column_of = {feature: column for column, feature in enumerate(grids)}
-        types = [schema.feature(feature).type for feature in grids]
-        self._n_levels = [
-            len(each.levels) if each.kind in ("category", "ordered") else None for each in types
-        ]
+        types = [schema.type_of(feature) for feature in grids]
+        self._n_levels = [len(each.levels) if each.has_levels else None for each in types]
         self.grids = list(grids.values())
         self.regions = list(map(whole_region, self.grids, self._n_levels))
 

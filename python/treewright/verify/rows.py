@@ -14,8 +14,9 @@ from numpy.typing import DTypeLike, NDArray
 
 from treewright import _core
 from treewright.bridge import core_table
-from treewright.export.lowering import plain_labels
+from treewright.export.lowering import plain_labels, thresholds_of
 from treewright.model import Model
+from treewright.moments import EPOCH
 from treewright.schema import ColumnType
 from treewright.tables import n_rows, read_table
 from treewright.verify.grids import Grid, grid_of, microseconds
@@ -25,7 +26,6 @@ from treewright.verify.walk import tree_rows
 
 _OWN_DTYPES = {"date": "datetime64[D]", "timestamp": "datetime64[us]"}
 _MOST_UNTESTED = 256
-_EPOCH = dt.datetime(1970, 1, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ class Rows:
     def values(self, rows: slice = slice(None)) -> dict[int, list[Any]]:
         """Each tested feature's column as a user holds it: see `user_values`."""
         return {
-            feature: user_values(self.model.schema.feature(feature).type, column.tolist())
+            feature: user_values(self.model.schema.type_of(feature), column.tolist())
             for feature, column in zip(self.features, self.numbers[rows].T, strict=True)
         }
 
@@ -74,7 +74,7 @@ class Rows:
         schema = self.model.schema
         columns = [np.broadcast_to(0.0, len(self))] * schema.n_features
         for feature, column in zip(self.features, self.numbers.T, strict=True):
-            if (column_type := schema.feature(feature).type).kind in ("category", "ordered"):
+            if (column_type := schema.type_of(feature)).has_levels:
                 known = np.isin(column, np.arange(len(column_type.levels)))
                 column = np.where(known, column, np.nan)
             columns[feature] = column
@@ -150,16 +150,13 @@ def _built_rows(model: Model, grids: dict[int, Grid]) -> NDArray[np.float64]:
 
 def _grids(model: Model, dtype: Any, finite: bool, untested: bool) -> dict[int, Grid]:
     first = range(min(model.schema.n_features, _MOST_UNTESTED) if untested else 0)
-    thresholds: dict[int, list[float]] = {feature: [] for feature in first}
-    for member in model.committee.members if model.committee else [model.tree]:
-        for feature, threshold in member.tests[["feature", "threshold"]].tolist():
-            thresholds.setdefault(feature, []).append(threshold)
+    thresholds = {feature: [] for feature in first} | thresholds_of(model)
     by_feature = isinstance(dtype, Mapping)
     grids = {}
     for feature in sorted(thresholds):
         chosen = dtype.get(feature) if by_feature else dtype
         if chosen is None:
-            chosen = _OWN_DTYPES.get(model.schema.feature(feature).type.kind, "float64")
+            chosen = _OWN_DTYPES.get(model.schema.type_of(feature).kind, "float64")
         grids[feature] = grid_of(np.dtype(chosen), thresholds[feature], finite, by_feature)
     return grids
 
@@ -176,7 +173,7 @@ def _given_rows(model: Model, X: Any, grids: dict[int, Grid]) -> NDArray[np.floa
     places = np.searchsorted(list(grids), tested)
     for at, index, given in zip(places, tested, columns, strict=True):
         feature, grid, column = model.schema.feature(index), grids[index], given.astype(np.float64)
-        if feature.type.kind in ("category", "ordered"):
+        if feature.type.has_levels:
             absent = whole_region(grid, len(feature.type.levels)).absent
             column[np.isnan(column)] = absent[0] if absent else math.nan
         try:
@@ -196,10 +193,10 @@ def user_values(column: ColumnType, numbers: list[float]) -> list[Any]:
     """
     if column.kind == "number":
         return [None if math.isnan(number) else number for number in numbers]
-    if column.kind in ("category", "ordered"):
+    if column.has_levels:
         level_of, unseen = dict(enumerate(column.levels)), _unseen_level(column)
         return [None if math.isnan(code) else level_of.get(code, unseen) for code in numbers]  # type: ignore[call-overload]
-    epoch = _EPOCH.replace(tzinfo=dt.UTC) if column.time_zone else _EPOCH
+    epoch = EPOCH.replace(tzinfo=dt.UTC) if column.time_zone else EPOCH
     start = epoch.date() if column.kind == "date" else epoch
 
     def moment(seconds: float) -> Any:

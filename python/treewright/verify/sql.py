@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 import math
-from collections.abc import Iterator, Mapping
-from contextlib import closing
+from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 from itertools import cycle
@@ -17,28 +16,19 @@ from sklearn.utils import check_scalar
 
 from treewright.export.sql import naming, scorer_of, within_limits
 from treewright.export.sql.dialect import Dialect
-from treewright.export.sql.dialects import DIALECTS, dialect_named
+from treewright.export.sql.dialects import dialect_named
 from treewright.export.sql.inputs import Input
 from treewright.export.sql.naming import ColumnMap, TableName
 from treewright.export.sql.scorer import Constants, Scorer
 from treewright.fitted import estimator_of, model_of
 from treewright.model import Model
 from treewright.tables.times import object_seconds
+from treewright.verify.connections import dialect_of, fetch
 from treewright.verify.regions import UNSEEN
 from treewright.verify.report import Report, compare
 from treewright.verify.rows import Rows, boundary_rows
 
 _VALUES_AT_ONCE = 50_000
-
-# Part of the name of a driver's module, and the dialect that it speaks.
-_DRIVERS = {name: name for name in DIALECTS} | {
-    "psycopg": "postgresql",
-    "pg8000": "postgresql",
-    "mariadb": "mysql",
-    "chdb": "clickhouse",
-    "databricks": "spark",
-    "mssql": "sqlserver",
-}
 
 
 def verify_sql(
@@ -85,7 +75,7 @@ def verify_sql(
     """
     estimator = estimator_of(model)
     fitted = model_of(estimator)
-    target = dialect_named(_dialect_of(connection) if dialect is None else dialect)
+    target = dialect_of(connection) if dialect is None else dialect_named(dialect)
     proba = bool(fitted.classes) if proba is None else proba
     wanted = naming.wanted_outputs(fitted, proba, leaf)
     outputs = [f"y{i}" for i in range(len(wanted))]
@@ -108,7 +98,7 @@ def verify_sql(
             each = scorer if tree is fitted else scorer_of(tree, target, wanted, columns)
             return each.query(parts, kept, outputs, limit=limit)
 
-        fetched = _fetch(connection, within_limits(estimator, write, target))
+        fetched = fetch(connection, within_limits(estimator, write, target))
         if not fetched:
             raise ValueError(f"The table {table!r} has no rows. Leave it out to generate some.")
         rows = _rows_fetched(fitted, scorer.inputs, fetched)
@@ -120,34 +110,6 @@ def verify_sql(
     if any(isinstance(value, dt.date) for value in expected[0]):
         expected, answers = _as_seconds(expected, expected[0]), _as_seconds(answers, expected[0])
     return compare(target.title, rows, answers, expected)
-
-
-def _dialect_of(connection: Any) -> str:
-    for kind in type(connection).__mro__:
-        module = kind.__module__.lower()
-        if dialects := [dialect for part, dialect in _DRIVERS.items() if part in module]:
-            return dialects[0]
-    raise ValueError(
-        f"Cannot tell the database of a {type(connection).__name__}. Pass a DB-API connection, "
-        f"and as dialect one of: {', '.join(DIALECTS)}."
-    )
-
-
-def _fetch(connection: Any, query: str) -> list[tuple[Any, ...]]:
-    if not hasattr(connection, "sql") and not hasattr(connection, "cursor"):
-        raise TypeError(
-            f"A {type(connection).__name__} has no cursor(). Pass a DB-API connection, such as "
-            "SQLAlchemy's engine.raw_connection(), or a SparkSession."
-        )
-    if hasattr(connection, "sql"):
-        # Spark has no cursors, and one of DuckDB's would not see temporary tables.
-        result = connection.sql(query)
-        rows = result.collect() if hasattr(type(result), "collect") else result.fetchall()
-    else:
-        with closing(connection.cursor()) as cursor:
-            cursor.execute(query)
-            rows = cursor.fetchall()
-    return [tuple(row.values() if isinstance(row, Mapping) else row) for row in rows]
 
 
 def _numbered(model: Model) -> dict[str, str]:
@@ -208,7 +170,7 @@ def _score_written(
         batch = cells[start : start + size]
         query = write(scorer, batch)
         if not dialect.exceeded(query):
-            yield from (row[1:] for row in sorted(_fetch(connection, query))[1:])
+            yield from (row[1:] for row in sorted(fetch(connection, query))[1:])
             start += size
         elif len(batch) > 1:
             size = len(batch) // 2

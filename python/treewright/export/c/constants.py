@@ -31,7 +31,7 @@ class Constants:
             feature = schema.feature(index)
             stem = words(feature.name) or f"x{index}"
             note = repr(feature.name)
-            if feature.type.kind in ("date", "timestamp"):
+            if feature.type.is_time:
                 note += ", in seconds since 1970-01-01 UTC"
             self.features[index] = self._claim(f"FEATURE_{stem}", index, note)
             if feature.type.levels:

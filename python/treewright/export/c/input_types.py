@@ -84,7 +84,7 @@ def _default_name(schema: Schema) -> str:
     fits = all(
         np.can_cast(column.dtype, np.float32)
         if column.kind == "number"
-        else column.kind in ("category", "ordered") and len(column.levels) <= _FLOAT_LEVELS
+        else column.has_levels and len(column.levels) <= _FLOAT_LEVELS
         for column in columns
     )
     return "float" if fits else "double"
@@ -102,7 +102,7 @@ def _objection(
 
 
 def _misfit(input_type: InputType, feature: Feature) -> str | None:
-    if feature.type.kind in ("category", "ordered"):
+    if feature.type.has_levels:
         n_codes = _FLOAT_LEVELS if input_type.is_float else input_type.limits[1] + 1
         n_levels = len(feature.type.levels)
         return f"has {n_levels} levels, too many for the type" if n_levels > n_codes else None

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from treewright import _core
-from treewright.export.ballots import TIE_TOLERANCE, Ballot, Votes, chosen_class, lower_votes
+from treewright.export.ballots import Ballot, Votes, chosen_class, lower_votes, with_ties_even
 from treewright.export.c.constants import Constants
 from treewright.export.c.decisions import Decision, decide
 from treewright.export.c.input_types import InputType, choose_input_type
@@ -89,6 +89,5 @@ def _answers(
 
 def _shares(votes: Votes) -> list[float]:
     """The probabilities of a row that collects just these votes, with ties made equal."""
-    total, greatest = sum(votes.values()), max(votes.values())
-    least_tied = greatest * (1 - TIE_TOLERANCE)
-    return [(vote if vote < least_tied else greatest) / total for vote in votes.values()]
+    total = sum(votes.values())
+    return [vote / total for vote in with_ties_even(votes).values()]

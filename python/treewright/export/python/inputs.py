@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treewright import _core
+from treewright.export.lowering import members_of
 from treewright.export.syntax import Names, words
 from treewright.model import Model
 from treewright.schema import ColumnType, Feature
@@ -79,7 +80,7 @@ class Inputs:
 
 
 def _reader(column: ColumnType) -> str:
-    if column.kind in ("category", "ordered"):
+    if column.has_levels:
         return "_text" if any(isinstance(level, str) for level in column.levels[:1]) else "_code"
     return "_number" if column.kind == "number" else "_seconds"
 
@@ -87,7 +88,7 @@ def _reader(column: ColumnType) -> str:
 def _reads_per_row(model: Model) -> NDArray[np.float64]:
     """About how often a row like those of training has each feature tested."""
     reads = np.zeros(model.schema.n_features)
-    for member in model.committee.members if model.committee else [model.tree]:
+    for member in members_of(model):
         nodes = member.nodes
         # Most rows fail a rule's first condition, and few need a split's surrogates.
         testing = np.flatnonzero(nodes["n_tests"])

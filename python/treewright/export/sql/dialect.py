@@ -13,8 +13,8 @@ from typing import Any, Literal
 
 from treewright.export.sql import spelling
 from treewright.export.sql.spelling import Speller
+from treewright.moments import EPOCH
 
-_EPOCH = dt.datetime(1970, 1, 1)
 _DOUBLE_QUOTES = spelling.doubling('"', '"')
 PADDED_NUMBER = "substring('{padded}', (CAST({0} AS INTEGER) - 1) * {width} + 1, {width})"
 _STANDARD_TEXT = spelling.concatenating("chr({0})")
@@ -44,7 +44,7 @@ class Clock:
     def at(self, ticks: int) -> str:
         """Spell a moment as a bound. OverflowError outside the years 1 to 9999."""
         whole, fraction = divmod(ticks, 10**self.digits)
-        text = f"{_EPOCH + dt.timedelta(seconds=whole)}.{fraction:0{self.digits}}"
+        text = f"{EPOCH + dt.timedelta(seconds=whole)}.{fraction:0{self.digits}}"
         seconds = format(Decimal(f"{ticks}e-{self.digits}"), "f")
         return self.bound.format(text=text, seconds=seconds, ticks=ticks)
 
@@ -93,6 +93,8 @@ class Dialect:
     """The spellings and limits of one database. The defaults are standard SQL."""
 
     title: str
+    known_as: tuple[str, ...]  # what the `dialect` argument may say; the first is the usual name
+    drivers: tuple[str, ...] = ()  # parts of the module names of drivers that lack the usual name
 
     # Names
     quoted: Speller = _DOUBLE_QUOTES  # a misspelt name must be an error, not a string

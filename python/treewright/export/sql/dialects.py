@@ -14,6 +14,7 @@ _VARCHAR = "CAST({0} AS varchar)"
 
 SQLITE = Dialect(
     title="SQLite",
+    known_as=("sqlite",),
     quoted=_BACKTICKS,  # a "name" that matches no column would be taken for a string
     fold=spelling.ascii_case,
     unquotable=r"\0",
@@ -48,6 +49,7 @@ SQLITE = Dialect(
 
 DUCKDB = Dialect(
     title="DuckDB",
+    known_as=("duckdb",),
     fold=spelling.ascii_case,
     read_number="nullif(CAST({0} AS DOUBLE), 'NaN')",  # NaN would be the greatest number
     read_text='CAST({0} AS VARCHAR) COLLATE "C"',
@@ -61,6 +63,8 @@ DUCKDB = Dialect(
 
 POSTGRESQL = Dialect(
     title="PostgreSQL",
+    known_as=("postgresql", "postgres"),
+    drivers=("psycopg", "pg8000"),
     fold=lambda name: name.encode()[:63].decode(errors="ignore"),
     qualified=False,  # without a column "count", t."count" would call count(t)
     max_name_bytes=63,
@@ -89,6 +93,8 @@ POSTGRESQL = Dialect(
 
 MYSQL = Dialect(
     title="MySQL and MariaDB",
+    known_as=("mysql", "mariadb"),
+    drivers=("mariadb",),
     quoted=_BACKTICKS,
     unquotable=r"[\0\U00010000-\U0010ffff]|\A\Z",
     not_in_columns=r"[\0\U00010000-\U0010ffff]|\s\Z",
@@ -123,6 +129,8 @@ MYSQL = Dialect(
 
 CLICKHOUSE = Dialect(
     title="ClickHouse",
+    known_as=("clickhouse",),
+    drivers=("chdb",),
     quoted=spelling.escaping("`", r"\x{0:02x}"),
     fold=str,
     text=spelling.escaping("'", r"\x{0:02x}"),
@@ -152,6 +160,8 @@ CLICKHOUSE = Dialect(
 
 SPARK = Dialect(
     title="Spark",
+    known_as=("spark",),
+    drivers=("databricks",),
     quoted=_BACKTICKS,
     unquotable=r"\0|\A\Z|\$\{",  # a ${variable} is replaced before the query is parsed
     not_in_columns=r"\0|\$(?=\{)",
@@ -175,6 +185,8 @@ SPARK = Dialect(
 
 SQLSERVER = Dialect(
     title="SQL Server",
+    known_as=("sqlserver", "mssql"),
+    drivers=("mssql",),
     quoted=spelling.doubling("[", "]"),
     not_in_columns=r"\0|\s\Z",
     max_name_bytes=128,
@@ -204,6 +216,7 @@ SQLSERVER = Dialect(
 
 BIGQUERY = Dialect(
     title="BigQuery",
+    known_as=("bigquery",),
     quoted=spelling.escaping("`", r"\u{0:04x}"),
     not_in_columns=r"[^\w &%=+:'<>#|-]",
     text=spelling.escaping("'", r"\u{0:04x}"),
@@ -230,6 +243,7 @@ BIGQUERY = Dialect(
 
 SNOWFLAKE = Dialect(
     title="Snowflake",
+    known_as=("snowflake",),
     fold=str,
     text=spelling.escaping("'", r"\u{0:04x}"),
     double="'{0!r}'::DOUBLE".format,  # even with an exponent, a bare constant is a NUMBER
@@ -259,6 +273,7 @@ SNOWFLAKE = Dialect(
 
 TRINO = Dialect(
     title="Trino",
+    known_as=("trino",),
     infinity="infinity()",
     nan="nan()",
     instant="TIMESTAMP '{0} UTC'",
@@ -281,24 +296,13 @@ TRINO = Dialect(
     ),
 )
 
-DIALECTS = {
-    "sqlite": SQLITE,
-    "duckdb": DUCKDB,
-    "postgresql": POSTGRESQL,
-    "mysql": MYSQL,
-    "clickhouse": CLICKHOUSE,
-    "spark": SPARK,
-    "sqlserver": SQLSERVER,
-    "bigquery": BIGQUERY,
-    "snowflake": SNOWFLAKE,
-    "trino": TRINO,
-}
-_OTHER_NAMES = {"postgres": POSTGRESQL, "mariadb": MYSQL, "mssql": SQLSERVER}
+_ALL = SQLITE, DUCKDB, POSTGRESQL, MYSQL, CLICKHOUSE, SPARK, SQLSERVER, BIGQUERY, SNOWFLAKE, TRINO
+DIALECTS = {dialect.known_as[0]: dialect for dialect in _ALL}
 
 
 def dialect_named(name: str) -> Dialect:
     """Look up the `dialect` argument."""
-    known = DIALECTS | _OTHER_NAMES
-    if not isinstance(name, str) or name.lower() not in known:
-        raise ValueError(f"Unknown dialect {name!r}. Choose one of: {', '.join(DIALECTS)}.")
-    return known[name.lower()]
+    for dialect in DIALECTS.values():
+        if isinstance(name, str) and name.lower() in dialect.known_as:
+            return dialect
+    raise ValueError(f"Unknown dialect {name!r}. Choose one of: {', '.join(DIALECTS)}.")

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
 from treewright import moments
+from treewright.export.lowering import thresholds_of
 from treewright.export.sql.dialect import Clock, Dialect
 from treewright.model import Model
 from treewright.schema import Feature
@@ -25,7 +25,7 @@ class Input:
     @cached_property
     def clock(self) -> Clock | None:
         """None unless the feature is a time. A date is its midnight, as it is for `predict`."""
-        if self.feature.type.kind not in ("date", "timestamp"):
+        if not self.feature.type.is_time:
             return None
         zoned = self.dialect.zoned if self.feature.type.time_zone else None
         return zoned or self.dialect.naive
@@ -96,9 +96,5 @@ class Input:
 
 def inputs_of(model: Model, dialect: Dialect) -> dict[int, Input]:
     """Every feature that the model tests."""
-    thresholds: dict[int, list[float]] = {i: [] for i in model.tested_features.tolist()}
-    for member in model.committee.members if model.committee else [model.tree]:
-        for feature, threshold in member.tests[["feature", "threshold"]].tolist():
-            if math.isfinite(threshold):
-                thresholds[feature].append(threshold)
+    thresholds = thresholds_of(model)
     return {i: Input(model.schema.feature(i), cuts, dialect) for i, cuts in thresholds.items()}
