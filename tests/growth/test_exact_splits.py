@@ -7,6 +7,7 @@ from engines import STRATEGIES, engine
 from hypothesis import given
 from hypothesis import strategies as st
 from problems import CRITERIA, estimator, limits, problem, seeded, seeds, target
+from scipy import sparse
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
@@ -54,6 +55,20 @@ def test_weights_twenty_digits_apart(criterion, strategy, seed):
     with engine(strategy):
         model = estimator(criterion).fit(X, y, w)
     Reference(model, X, y, w).check(tie_rule=False)
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csc_array])
+@pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error", "absolute_error"])
+@pytest.mark.parametrize("digits", [7, 12, 20])
+def test_zeros_far_lighter_than_the_other_rows(digits, criterion, layout):
+    # Every feature parts the last row from the others, and so they tie, whichever side is zero.
+    heavy_is_zero, light_are_zero = [1, 1, 1, 0], [0, 0, 0, 1]
+    for seed in range(10):
+        w = np.random.default_rng(seed).uniform(1, 2, 4) * [1, 1, 1, 10.0**digits]
+        for X in np.c_[heavy_is_zero, light_are_zero], np.c_[light_are_zero, heavy_is_zero]:
+            with engine("lists"):
+                model = estimator(criterion).fit(layout(X), [1, 1, 1, 0], w)
+            assert model.tree_.feature[0] == 0
 
 
 @pytest.mark.parametrize("outlier", [1e6, 1e15, -1e100])

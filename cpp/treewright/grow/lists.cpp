@@ -81,7 +81,9 @@ void search_lists(const Problem& problem, const OpenNode& node, const Crew& crew
     });
     for (const List& list : lists.subspan(n_whole)) {
         Hand& hand = crew.hands[0];
-        if (problem.is_category(list.feature)) {
+        // A scan may insert the zeros of weighted rows, which would shift the segments.
+        if (problem.is_category(list.feature) ||
+            (problem.objective().weighted && list.size < node.rows.size)) {
             hand.search_rows(problem, hand.ranked_trial(list.feature),
                              ordered(problem, node, list));
         } else {

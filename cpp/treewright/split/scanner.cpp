@@ -10,6 +10,39 @@ namespace treewright {
 
 namespace {
 
+// A side with less of its node's weight must be swept: see choose_pivot.
+constexpr double light_share = 0x1p-12;
+
+// Unlisted zeros are never swept, so a list whose zeros are light is copied with them in it.
+Ordered with_light_zeros(const NodeView& node, const Ordered& rows, std::vector<Entry>& copy) {
+    const double total = node.summary->totals.weight;
+    if (!rows.has_zeros || node.rows.weight == nullptr ||
+        node.objective->lightest_weight * (node.rows.size - rows.size) >= light_share * total) {
+        return rows;
+    }
+    const std::span listed(rows.entries, rows.size);
+    double of_zeros = total;
+    for (const Entry entry : listed) {
+        of_zeros -= node.rows.weight[item_of(entry)];
+    }
+    if (of_zeros >= light_share * total) {
+        return rows;
+    }
+    std::vector<char> is_listed(node.rows.size);
+    for (const Entry entry : listed) {
+        is_listed[item_of(entry)] = 1;
+    }
+    const auto above = listed.begin() + rows.zeros_at();
+    copy.assign(listed.begin(), above);
+    for (Index position = 0; position < node.rows.size; ++position) {
+        if (is_listed[position] == 0) {
+            copy.push_back(make_entry(rows.ranking.zero_rank, position));
+        }
+    }
+    copy.insert(copy.end(), above, listed.end());
+    return {copy, false, rows.ranking};
+}
+
 // A cut's mark says which list it is in, and how many entries lie before it.
 struct ShortLists final : Locator {
     static constexpr unsigned shift = 8;
@@ -76,23 +109,25 @@ void Scanner::with_row_sweep(const Action& action) {
 
 void Scanner::scan_rows(const Trial& trial, const Ordered& rows, const Segment& segment) {
     const NodeView& node = judge_.node();
-    checkpoint(rows.size);
+    std::vector<Entry> copy;
+    const Ordered order = with_light_zeros(node, rows, copy);
+    checkpoint(order.size);
     const double* missing = nullptr;
-    if (!rows.missing().empty()) {
+    if (!order.missing().empty()) {
         missing_.assign(node.n_lanes(), 0.0);
         with_row_terms(
-            node, [&](auto terms) { tally(*node.objective, terms, rows.missing(), missing_); });
+            node, [&](auto terms) { tally(*node.objective, terms, order.missing(), missing_); });
         missing = missing_.data();
     }
     judge_.begin(trial, row_record_, missing);
     if (node.medians != nullptr) {
         medians_.begin(*trial.contest,
-                       node.objective->learns_missing ? std::span<const Entry>() : rows.missing(),
+                       node.objective->learns_missing ? std::span<const Entry>() : order.missing(),
                        judge_.monotonic() != 0);
     }
-    const bool are_distinct = rows.ranking.n_distinct > rows.n_present / 2 + 2;
+    const bool are_distinct = order.ranking.n_distinct > order.n_present / 2 + 2;
     with_row_sweep([&](const auto& make_sweep) {
-        scan(judge_, rows, segment, {node.rows.weight, 1, node.objective->lightest_weight},
+        scan(judge_, order, segment, {node.rows.weight, 1, node.objective->lightest_weight},
              are_distinct, make_sweep);
     });
 }
@@ -110,7 +145,7 @@ void Scanner::add_up(std::span<const Entry> entries, double* state) {
 
 bool Scanner::sweeps_from_one_end() const {
     const NodeView& node = judge_.node();
-    const double lightest = 0x1p-12 * node.summary->totals.weight;  // see choose_pivot
+    const double lightest = light_share * node.summary->totals.weight;
     return node.medians == nullptr && node.objective->monotonic.empty() &&
            (node.rows.weight == nullptr ||
             *std::min_element(node.rows.weight, node.rows.weight + node.rows.size) >= lightest);
