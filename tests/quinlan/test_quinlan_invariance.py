@@ -88,3 +88,27 @@ def test_scale_of_features(numeric, scale):
     X[:, 3:] *= 8  # thresholds between integers are not nudged, so only whole gaps compare
     scaled = clone(numeric).fit(X * scale, y)
     np.testing.assert_allclose(scaled.predict_proba(X * scale), numeric.fit(X, y).predict_proba(X))
+
+
+def whole_numbers(seed):
+    """Many of its rules tie exactly, and many of its cuts share a midpoint."""
+    rng = np.random.default_rng(seed)
+    X = rng.integers(0, 12, (500, 4)).astype(float)
+    y = (X[:, :2].sum(axis=1) + rng.normal(0, 3, 500)) // 4 % 3
+    return X, y, rng.integers(0, 4, 500)
+
+
+@pytest.mark.parametrize("seed", [7, 11, 13])
+def test_rounding_breaks_no_tie_between_rules(seed):
+    X, y, weights = whole_numbers(seed)
+    model = tw.C50Classifier(rules=True, trials=4, cost_matrix=COSTS)
+    copies = clone(model).fit(X.repeat(weights, axis=0), y.repeat(weights))
+    assert_same_model(copies, model.fit(X, y, weights))
+
+
+def test_rules_do_not_depend_on_whether_a_feature_is_in_whole_numbers():
+    X, y, _ = whole_numbers(15)
+    whole, tenths = (
+        tw.C50Classifier(rules=True).fit(each, y).predict_proba(each) for each in (X, X * 0.1)
+    )
+    np.testing.assert_allclose(tenths, whole)

@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "treewright/criterion.hpp"
 #include "treewright/predict/answers.hpp"
 #include "treewright/require.hpp"
 #include "treewright/rules/bits.hpp"
@@ -63,13 +64,14 @@ void Candidates::generalise(const Search& search, const ErrorLimit& limit, Team 
 
 void Candidates::keep_distinct(const ErrorLimit& limit) {
     std::set<std::vector<Index>> seen;
-    std::vector<std::pair<double, Index>> order;
+    std::vector<std::pair<float, Index>> order;  // rates that differ by rounding sort as equal
     for (Index id = 0; id < size(); ++id) {
         const Rule& rule = paths_.rules[id];
         std::vector<Index> key = rule.conditions;
         std::ranges::sort(key);
         if (rule.weight > 0 && seen.insert(std::move(key)).second) {
-            order.emplace_back(pessimistic_rate(limit, {rule.weight, rule.errors}), id);
+            const double rate = pessimistic_rate(limit, {rule.weight, rule.errors});
+            order.emplace_back(static_cast<float>(rate), id);
         }
     }
     std::ranges::sort(order);
@@ -112,6 +114,9 @@ Index cheapest_class(std::span<const double> class_weights, std::span<const doub
             weights.push_back(class_weights[label]);
             labels.push_back(label);
         }
+    }
+    if (!weights.empty()) {
+        even_out_ties(weights);
     }
     return best_class({weights, labels}, class_weights.size(), costs);
 }

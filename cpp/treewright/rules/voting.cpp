@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "treewright/criterion.hpp"
 #include "treewright/rules/ballots.hpp"
 #include "treewright/rules/bits.hpp"
 #include "treewright/rules/rules.hpp"
@@ -120,18 +121,22 @@ private:
         return winner == no_class ? default_label_ : winner;
     }
 
+    // Exactly 0 if what the vote mends and what it spoils differ only by rounding.
     [[nodiscard]] double errors_saved(Vote vote, const Cover& cover) const {
         double saved = 0;
+        double changed = 0;
         for_each_case(cover, [&](std::size_t id) {
             if (costs_.empty() && (winners_[id] == vote.label) == (vote.amount > 0)) {
                 return;  // more votes for the winner, or fewer for a loser
             }
             const Index truth = cases_->label(id);
-            saved +=
+            const double own =
                 cases_->weight(id) * (losses_.of(truth, decided(winners_[id])) -
                                       losses_.of(truth, ballots_.winner(id, vote, default_label_)));
+            saved += own;
+            changed += std::abs(own);
         });
-        return saved;
+        return std::abs(saved) > tie_tolerance * changed ? saved : 0;
     }
 
     const Candidates* candidates_;
