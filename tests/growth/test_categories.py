@@ -38,6 +38,17 @@ def test_every_subset_split_is_the_best(criterion, strategy, seed, limits, missi
     Reference(model, X, y, w, categories=[0]).check(tie_rule=False)
 
 
+@pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error"])
+@pytest.mark.parametrize("heavy", [30, 1e18])
+def test_missing_rows_that_outweigh_every_level(heavy, criterion):
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        X, y = level_problem(rng, criterion, 20, 5, n_outputs=2)
+        X[0], w = np.nan, np.append(heavy, rng.uniform(1, 2, 19))
+        model = estimator(criterion, categorical_features=[0], max_depth=1).fit(X, y, w)
+        Reference(model, X, y, w, categories=[0]).check(tie_rule=False)
+
+
 @pytest.mark.parametrize(
     ("criterion", "parameters"),
     [("gini", {}), ("absolute_error", {}), ("squared_error", {"min_samples_leaf": 29})],

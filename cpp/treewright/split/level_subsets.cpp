@@ -62,12 +62,24 @@ void LevelSearch::try_every_subset() {
     const unsigned n_subsets = 1U << free.size();
     const unsigned count = std::min(n_subsets, unsigned{std::bit_floor(Block::capacity)});
     for (const bool with_missing : {false, true}) {
+        // Missing rows that outweigh the pinned level would leave the right side a small difference
+        // of large sums. That side is then the one to sum.
+        const bool sums_right = with_missing && judge.missing_weight() > weight(*pinned);
+        const bool sums_missing = with_missing && !sums_right;
         for (unsigned first = 0; first < n_subsets && (!with_missing || judge.places_missing());
              first += count) {
-            record_subset_sums(free, first, count, with_missing);
+            record_subset_sums(free, first, count, sums_missing);
             std::iota(block.marks.begin(), block.marks.begin() + count, first);
             std::size_t n_cuts = count;
-            if (first == 0) {  // the empty subset is no cut: the last takes its place
+            if (sums_right) {
+                for (std::size_t cut = 0; cut < count; ++cut) {
+                    block.marks[cut] ^= n_subsets - 1;
+                    for (std::size_t lane = 0; lane < node().n_lanes(); ++lane) {
+                        block.lane(lane)[cut] += bin(*pinned)[lane];
+                    }
+                }
+                n_cuts -= block.marks[count - 1] == 0 ? 1 : 0;
+            } else if (first == 0) {  // the empty subset is no cut: the last takes its place
                 block.marks[0] = block.marks[--n_cuts];
                 for (std::size_t lane = 0; lane < node().n_lanes(); ++lane) {
                     block.lane(lane)[0] = block.lane(lane)[n_cuts];
@@ -78,7 +90,10 @@ void LevelSearch::try_every_subset() {
                 block.lane(node().objective->first_column_lane())[cut] =
                     risk - group_medians_.loss(left) - group_medians_.loss(all & ~left);
             }
-            judge.weigh({.kind = CutKind::subset, .sweeps_missing = with_missing}, n_cuts);
+            judge.weigh({.kind = CutKind::subset,
+                         .step = sums_right ? -1 : 1,
+                         .sweeps_missing = sums_missing},
+                        n_cuts);
         }
     }
     enter([&](const Candidate& cut, Index level) {
