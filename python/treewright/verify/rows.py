@@ -150,14 +150,15 @@ def _built_rows(model: Model, grids: dict[int, Grid]) -> NDArray[np.float64]:
 
 def _grids(model: Model, dtype: Any, finite: bool, untested: bool) -> dict[int, Grid]:
     first = range(min(model.schema.n_features, _MOST_UNTESTED) if untested else 0)
-    thresholds = {feature: [] for feature in first} | thresholds_of(model)
+    thresholds = thresholds_of(model)
     by_feature = isinstance(dtype, Mapping)
     grids = {}
-    for feature in sorted(thresholds):
+    for feature in sorted({*first, *thresholds}):
         chosen = dtype.get(feature) if by_feature else dtype
         if chosen is None:
             chosen = _OWN_DTYPES.get(model.schema.type_of(feature).kind, "float64")
-        grids[feature] = grid_of(np.dtype(chosen), thresholds[feature], finite, by_feature)
+        cuts = thresholds.get(feature, [])
+        grids[feature] = grid_of(np.dtype(chosen), cuts, finite, by_feature)
     return grids
 
 
