@@ -2,15 +2,20 @@
 
 #include <atomic>
 #include <chrono>
+#include <cstdlib>
 #include <exception>
 #include <memory>
 #include <thread>
+#include <tuple>
 #include <utility>
 
 #include "treewright/watch.hpp"
 
 #ifdef _OPENMP
 #include <omp.h>
+#endif
+#ifdef __linux__
+#include <sched.h>
 #endif
 
 namespace treewright {
@@ -42,7 +47,7 @@ double shared_seconds() { return std::chrono::duration<double>(shared_time()).co
 
 std::size_t default_threads() {
 #ifdef _OPENMP
-    return static_cast<std::size_t>(omp_get_max_threads());
+    return static_cast<std::size_t>(std::min(omp_get_max_threads(), omp_get_num_procs()));
 #else
     return 1;
 #endif
@@ -73,12 +78,14 @@ public:
     }
 
     void serve(std::size_t worker) {
-        while (untaken_ != dismissed) {
+        while (!is_dismissed()) {
             if (!take_one(worker)) {
                 await_change(untaken_, 0);
             }
         }
     }
+
+    [[nodiscard]] bool is_dismissed() const { return untaken_ == dismissed; }
 
     void dismiss() {
         untaken_ = dismissed;
@@ -180,21 +187,63 @@ void Backlog::serve(std::size_t worker) {
 
 namespace {
 
-// Runs on a thread of its own, and makes it the first of an OpenMP team that serves the caller.
-// The caller stays outside the region, for two reasons. The region's barriers spin: with one core
-// busy, they made a 1 ms fit take 10. And a team that the caller had started before a fork would
-// never answer in the child.
-void lead_helpers(const std::shared_ptr<Dispatcher>& dispatcher, [[maybe_unused]] int n_helpers) {
-#ifdef _OPENMP
-    // OMP_PROC_BIND pins this thread to the caller's core, so it then only leads.
-    const int n_idle = omp_get_proc_bind() == omp_proc_bind_false ? 0 : 1;
-#pragma omp parallel num_threads(n_helpers + n_idle)
-    if (const int helper = omp_get_thread_num() - n_idle; helper >= 0) {
-        dispatcher->serve(static_cast<std::size_t>(helper) + 1);
+// OMP_PROC_BIND pins the first thread to one core, and the threads that it starts inherit that.
+void spread_over_places() {
+#if defined(_OPENMP) && defined(__linux__)
+    cpu_set_t cores{};
+    for (int place = 0; place < omp_get_num_places(); ++place) {
+        std::vector<int> ids(omp_get_place_num_procs(place));
+        omp_get_place_proc_ids(place, ids.data());
+        for (const int id : ids) {
+            CPU_SET(id, &cores);
+        }
     }
-#else
-    dispatcher->serve(1);
+    if (CPU_COUNT(&cores) > 0) {
+        sched_setaffinity(0, sizeof(cores), &cores);
+    }
 #endif
+}
+
+// A shared library's thread-local variables, those of exceptions included, are allocated on first
+// use, and the process ends if that fails. So a helper does that first, and only if there is room.
+bool prepare_to_throw() {
+    constexpr std::size_t room = std::size_t{1} << 16;
+    // NOLINTBEGIN(*-no-malloc,*-owning-memory): even `new (nothrow)` throws inside
+    void* volatile probe = std::malloc(room);
+    const bool has_room = probe != nullptr;
+    std::free(probe);
+    // NOLINTEND(*-no-malloc,*-owning-memory)
+    if (has_room) {
+        Watch::follow(nullptr);
+        std::ignore = std::current_exception();
+    }
+    return has_room;
+}
+
+// These are plain threads, because OpenMP ends the process if it cannot start one, and its teams
+// never answer in a forked child. Each helper starts two more, so the caller pays for just one.
+void start_helper(const std::shared_ptr<Dispatcher>& dispatcher, std::size_t worker,
+                  std::size_t n_threads) {
+    if (worker >= n_threads || dispatcher->is_dismissed()) {
+        return;
+    }
+    const auto help = [=] {
+        if (!prepare_to_throw()) {
+            return;
+        }
+        try {
+            spread_over_places();
+        } catch (const std::bad_alloc&) {
+            return;
+        }
+        start_helper(dispatcher, 2 * worker, n_threads);
+        start_helper(dispatcher, (2 * worker) + 1, n_threads);
+        dispatcher->serve(worker);
+    };
+    try {
+        std::thread(help).detach();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the others take its jobs
+    }
 }
 
 }  // namespace
@@ -207,7 +256,7 @@ void with_team(std::size_t n_threads, const std::function<void(Team)>& work) {
     const auto dispatcher = std::make_shared<Dispatcher>();
     const std::unique_ptr<Dispatcher, void (*)(Dispatcher*)> dismissal(
         dispatcher.get(), [](Dispatcher* ending) { ending->dismiss(); });
-    std::thread(lead_helpers, dispatcher, static_cast<int>(n_threads - 1)).detach();
+    start_helper(dispatcher, 1, n_threads);
     work(Team(n_threads, *dispatcher));
 }
 

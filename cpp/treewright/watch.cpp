@@ -1,5 +1,7 @@
 #include "treewright/watch.hpp"
 
+#include <tuple>
+
 namespace treewright {
 namespace {
 
@@ -22,6 +24,7 @@ Watched& this_thread() {
 
 Watch::Watch(Tick tick) : tick_(std::move(tick)), outer_(current()) {
     this_thread() = {.watch = this, .is_own = true};
+    std::ignore = std::current_exception();  // allocates what throwing needs, while there is memory
 }
 
 Watch::~Watch() { this_thread() = {.watch = outer_, .is_own = outer_ != nullptr}; }
@@ -75,7 +78,9 @@ void checkpoint(std::size_t work, double progress) {
         return;
     }
     state.work = 0;
-    state.watch->progress_ += std::exchange(state.progress, 0);
+    if (state.progress != 0) {
+        state.watch->progress_ += std::exchange(state.progress, 0);
+    }
     Watch::tick_if_due();
     state.watch->throw_if_stopped();
 }

@@ -8,7 +8,7 @@ import joblib
 
 from treewright import _core
 
-# The system may refuse far more threads than this, and OpenMP then ends the process.
+# Each thread has its own working memory.
 _MAX_THREADS = 1024
 
 
