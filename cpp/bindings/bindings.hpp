@@ -5,6 +5,7 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -17,7 +18,6 @@
 #include "treewright/data/targets.hpp"
 #include "treewright/predict/predictor.hpp"
 #include "treewright/tree.hpp"
-#include "treewright/watch.hpp"
 
 namespace treewright::bindings {
 
@@ -59,29 +59,18 @@ auto viewing(Get get) {
     };
 }
 
-// Runs Python's signal handlers, and passes progress to the function in `_core.progress`.
-void tick(double progress);
+// Lets other Python threads run meanwhile. Ctrl-C stops the work, and its progress goes to the
+// function in `_core.progress`.
+void run_watched(const std::function<void()>& work);
 
-// Ctrl-C stops the work.
 template <class Work>
 auto without_gil(const Work& work) {
-    Watch watch(tick);
-    const auto finish = [&] {
-        if (const double progress = watch.finish(); progress > 0) {
-            tick(progress);
-        }
-    };
-    const auto released = [&] {
-        const py::gil_scoped_release release;
-        return work();
-    };
     if constexpr (std::is_void_v<decltype(work())>) {
-        released();
-        finish();
+        run_watched(std::cref(work));
     } else {
-        auto result = released();
-        finish();
-        return result;
+        std::optional<decltype(work())> result;
+        run_watched([&] { result.emplace(work()); });
+        return std::move(*result);  // NOLINT(bugprone-unchecked-optional-access)
     }
 }
 
@@ -111,6 +100,7 @@ private:
 // For each feature its least value, its greatest, and 1 if all were integers.
 py::array_t<double> array_of(const std::vector<Range>& ranges);
 
+void bind_progress(py::module_& module);
 void bind_data(py::module_& module);
 void bind_distinct(py::module_& module);
 void bind_tree(py::module_& module);

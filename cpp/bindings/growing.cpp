@@ -3,6 +3,7 @@
 
 #include "bindings.hpp"
 #include "treewright/grow/grow.hpp"
+#include "treewright/require.hpp"
 
 namespace treewright::bindings {
 namespace {
@@ -48,9 +49,19 @@ void bind_growing(py::module_& module) {
 
     py::class_<Tuning>(module, "Tuning")
         .def(py::init())
-        .def_readwrite("histogram_budget", &Tuning::histogram_budget)
+        .def_property(
+            "histogram_budget", [](const Tuning& tuning) { return tuning.histogram_budget; },
+            [](Tuning& tuning, double budget) {
+                require(budget >= 0, "histogram_budget must not be negative.");
+                tuning.histogram_budget = budget;
+            })
         .def_readwrite("table_rows", &Tuning::table_rows)
-        .def_readwrite("cells_per_thread", &Tuning::cells_per_thread)
+        .def_property(
+            "cells_per_thread", [](const Tuning& tuning) { return tuning.cells_per_thread; },
+            [](Tuning& tuning, std::size_t n_cells) {
+                require(n_cells > 0, "cells_per_thread must be positive.");
+                tuning.cells_per_thread = n_cells;
+            })
         .def_property(
             "isa", [](const Tuning& tuning) { return tuning.isa; },
             [](Tuning& tuning, Isa most) { tuning.isa = std::min(most, best_isa()); });

@@ -12,10 +12,11 @@ std::unique_ptr<RuleSet> rules_of(const HeldTree& tree, const Borrowed<Table>& t
                                   std::size_t n_threads) {
     const RuleOptions options{confidence, vector_of(costs)};
     std::unique_ptr<RuleSet> rules;
-    const py::gil_scoped_release released;
-    with_team(n_threads, [&](Team team) {
-        rules = std::make_unique<RuleSet>((ordered ? ordered_rules : voting_rules)(
-            tree, table.view, targets.view, options, team));
+    without_gil([&] {
+        with_team(std::min<std::size_t>(n_threads, tree.size()), [&](Team team) {
+            rules = std::make_unique<RuleSet>((ordered ? ordered_rules : voting_rules)(
+                tree, table.view, targets.view, options, team));
+        });
     });
     return rules;
 }

@@ -42,6 +42,8 @@ NodeTable::NodeTable(TreeShape shape, TreeArrays arrays, Team team)
                 (!shape_.classifies() || shape_.n_classes.size() == shape_.n_outputs) &&
                 std::ranges::count(shape_.n_classes, 0) == 0,
             "The tree is damaged: its outputs and classes disagree.");
+    require(shape_.n_value_columns() <= std::numeric_limits<std::int32_t>::max(),
+            "The tree is damaged: it has too many outputs or classes.");
     require(first_test_.back() == arrays_.tests.size() &&
                 first_level_.back() == arrays_.levels.size() &&
                 first_value_.back() == arrays_.values.size() &&

@@ -5,6 +5,7 @@
 
 #include "treewright/criterion.hpp"
 #include "treewright/require.hpp"
+#include "treewright/watch.hpp"
 
 namespace treewright {
 namespace {
@@ -83,6 +84,7 @@ Index best_class(Shares shares, std::size_t n_classes, std::span<const double> c
         const auto greatest = std::ranges::max_element(shares.values);
         return shares.values.empty() ? 0 : shares.label(greatest - shares.values.begin());
     }
+    checkpoint(n_classes * shares.values.size());
     Index cheapest = 0;
     double least = expected_cost(shares, 0, n_classes, costs);
     for (Index label = 1; label < n_classes; ++label) {
@@ -111,6 +113,7 @@ void write_paths(const Tree& tree, std::span<const Index> leaves,
                  std::span<const std::int64_t> starts, std::int64_t* out) {
     const Index* parent = tree.parent().data();
     for (std::size_t row = 0; row < leaves.size(); ++row) {
+        checkpoint(starts[row + 1] - starts[row]);
         Index id = leaves[row];
         for (std::int64_t at = starts[row + 1], first = starts[row]; at > first; id = parent[id]) {
             out[--at] = id;

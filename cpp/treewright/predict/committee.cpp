@@ -8,6 +8,7 @@
 #include "treewright/criterion.hpp"
 #include "treewright/predict/answers.hpp"
 #include "treewright/require.hpp"
+#include "treewright/watch.hpp"
 
 namespace treewright {
 namespace {
@@ -84,6 +85,7 @@ public:
     }
 
     void add_rules(const RuleSet& rules, const RuleMasks& masks, double weight) {
+        checkpoint(rules.size() * n_rows_);
         masks.for_each_vote(*block_, passing_,
                             [&](Index id, std::size_t row) { vote(rules, id, row, weight); });
     }
@@ -115,7 +117,8 @@ private:
         const auto value_of = [&](Index feature) { return block_->column(feature)[row]; };
         const std::vector<Index>& end = tree.subtree_end();
         pending_.emplace_back(top, top_weight);
-        while (!pending_.empty()) {
+        std::size_t n_visited = 0;
+        for (; !pending_.empty(); ++n_visited) {
             const auto [id, weight] = pending_.back();
             pending_.pop_back();
             if (tree.is_leaf(id)) {
@@ -132,6 +135,7 @@ private:
                 }
             }
         }
+        checkpoint(n_visited);
     }
 
     const RowBlock* block_;

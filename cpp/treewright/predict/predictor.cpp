@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "treewright/require.hpp"
+#include "treewright/watch.hpp"
 
 namespace treewright {
 namespace {
@@ -14,6 +15,7 @@ constexpr std::size_t block_rows = RowBlock::max_rows;
 constexpr double steps_per_thread = 1 << 16;  // about as long as starting a thread takes
 constexpr double steps_to_answer = 2;         // what it costs a row to have its answer written
 constexpr std::size_t group_rows = 16;
+constexpr std::size_t steps_per_check = 64;
 constexpr std::ptrdiff_t cache_line = 64;
 
 // In all of these loops the rows do not wait for each other, so their loads overlap.
@@ -52,7 +54,10 @@ void walk_rows(const Steps& steps, std::span<Index> links, const Read read,
             keep(row, links[row]);
         }
     }
-    while (n_walking > 0) {
+    for (std::size_t round = 1; n_walking > 0; ++round) {
+        if (round % steps_per_check == 0) {
+            checkpoint(steps_per_check * n_walking);
+        }
         for (const Index row : std::span(walking.data(), std::exchange(n_walking, 0))) {
             links[row] = take(row, links[row]);
             keep(row, links[row]);
@@ -67,6 +72,7 @@ void walk_rows(const Steps& steps, std::span<Index> links, const Read read,
 template <class Read, class Prefetch>
 void walk(const Steps& steps, std::span<Index> ends, const Read& read,
           const Prefetch& prefetch_after) {
+    checkpoint(steps_per_check * ends.size());
     if (steps.shortest_walk() == 0) {
         std::ranges::fill(ends, 0);
     } else if (steps.has_levels()) {

@@ -7,6 +7,7 @@
 #include "treewright/deviance.hpp"
 #include "treewright/predict/answers.hpp"
 #include "treewright/require.hpp"
+#include "treewright/watch.hpp"
 
 namespace treewright {
 namespace {
@@ -66,7 +67,9 @@ LossSums add_up(const Tree& tree, const Sequence& sequence, const HeldOut& held_
         const Index row = held_out.rows[i];
         const double weight = held_out.targets->weight(row);
         const double scale = (held_out.scales.empty() ? 1 : held_out.scales[row]) / n_outputs;
+        std::size_t n_visited = 0;
         for (Index id = nearest(held_out.leaves[i]); weight > 0; id = above[id]) {
+            ++n_visited;
             double loss = 0;
             for (Index output = 0; output < n_outputs; ++output) {
                 loss += scale * loss_of(id, (std::size_t{row} * n_outputs) + output, output);
@@ -77,6 +80,7 @@ LossSums add_up(const Tree& tree, const Sequence& sequence, const HeldOut& held_
                 break;
             }
         }
+        checkpoint(n_visited * n_outputs);
     }
     return {by_step(tree, sequence, losses), by_step(tree, sequence, squares)};
 }

@@ -8,6 +8,7 @@
 
 #include "treewright/data/sorter.hpp"
 #include "treewright/require.hpp"
+#include "treewright/watch.hpp"
 
 namespace treewright {
 namespace {
@@ -48,6 +49,7 @@ std::vector<Link> find_links(const Tree& tree, const std::vector<double>& gains)
         if (tree.is_leaf(id)) {
             continue;
         }
+        checkpoint(1);
         Link& link = links[id];
         link.gain = gains[id];
         link.extra_leaves = tree.node(id).n_branches - 1;
@@ -122,6 +124,7 @@ Tree Sequence::subtree(const Tree& tree, Index step) const {
         to.insert(to.end(), items.begin(), items.end());
     };
     for (Index id = 0; id < tree.size();) {
+        checkpoint(1);
         Node& node = kept.nodes.emplace_back(tree.node(id));
         append(kept.values, tree.values(id));
         append(kept.value_columns, tree.value_columns(id));

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "treewright/criterion.hpp"
+#include "treewright/watch.hpp"
 
 namespace treewright::quinlan {
 
@@ -13,6 +14,7 @@ double Cases::total() const {
 }
 
 std::vector<double> Cases::values(const Table& table, Index feature) const {
+    checkpoint(rows.size());
     std::vector<double> found(rows.size());
     table.gather(feature, rows, found.data());
     return found;

@@ -7,6 +7,7 @@
 
 #include "treewright/grow/tally.hpp"
 #include "treewright/split/threshold.hpp"
+#include "treewright/watch.hpp"
 
 namespace treewright::quinlan {
 
@@ -126,6 +127,7 @@ void Chooser::search_list(const List& list, Hand& hand, Offer& offer) const {
 }
 
 void Chooser::search(const Ordered& order, const double* bins, Hand& hand, Offer& offer) const {
+    checkpoint(order.n_present);
     offer.n_branches = 0;
     offer.gap = 0;
     if (!order.has_zeros && is_constant(order.present(), order.n_present)) {

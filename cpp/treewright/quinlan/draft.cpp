@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "treewright/watch.hpp"
+
 namespace treewright::quinlan {
 namespace {
 
@@ -72,6 +74,7 @@ Tree finish(Draft& root, const Task& task) {
     for (std::vector<Draft*> pending{&root}; !pending.empty();) {
         Draft& node = *pending.back();
         pending.pop_back();
+        checkpoint(node.counts.classes.size());
         Fork& fork = node.fork;
         if (!fork.levels.empty()) {
             order_branches(node);

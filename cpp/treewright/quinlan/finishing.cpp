@@ -10,6 +10,7 @@
 #include "treewright/predict/answers.hpp"
 #include "treewright/prune/sequence.hpp"
 #include "treewright/require.hpp"
+#include "treewright/watch.hpp"
 
 namespace treewright::quinlan {
 namespace {
@@ -98,6 +99,7 @@ std::vector<double> held_out_errors(const Tree& tree, const Table& table, const 
         for (pending.emplace_back(0, targets.weight(row)); !pending.empty();) {
             const auto [id, weight] = pending.back();
             pending.pop_back();
+            checkpoint(1);
             errors[id] += answers[id] == targets.labels[row] ? 0 : weight;
             if (const auto branch = tree.tested_branch(id, value_of)) {
                 pending.emplace_back(tree.child(id, *branch), weight);

@@ -1,12 +1,14 @@
 #include "treewright/quinlan/grower.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <deque>
 #include <utility>
 
 #include "treewright/quinlan/chooser.hpp"
 #include "treewright/quinlan/pessimistic.hpp"
 #include "treewright/quinlan/work.hpp"
+#include "treewright/watch.hpp"
 
 namespace treewright::quinlan {
 namespace {
@@ -14,8 +16,9 @@ namespace {
 // Goes depth first, with a team or alone. It owns the nodes that it makes.
 class Descent {
 public:
-    Descent(const Task& task, Team team, Index max_unweighted)
+    Descent(const Task& task, Team team, Index max_unweighted, double total_weight)
         : task_(&task),
+          total_weight_(total_weight),
           team_(team),
           chooser_(task, team.size(), max_unweighted),
           scratch_(team.size()) {}
@@ -37,6 +40,7 @@ public:
         const Team team = is_large ? team_ : Team();
         Draft& draft = *work.draft;
         chooser_.choose(work.cases, work.lists, team, draft);
+        report(work);
         Fork& fork = draft.fork;
         if (fork.n_branches == 0) {
             return;
@@ -63,7 +67,19 @@ private:
         Team team;
     };
 
+    // A split is about one of log(size) levels of the work that is left on its cases.
+    void report(Work& work) const {
+        const Draft& draft = *work.draft;
+        const Index size = work.cases.size();
+        const double done =
+            work.unreported /
+            (draft.fork.n_branches == 0 ? 1 : static_cast<double>(std::bit_width(size)));
+        work.unreported -= done;
+        checkpoint(size, done * draft.counts.total() / total_weight_);
+    }
+
     const Task* task_;
+    double total_weight_;
     Team team_;
     Chooser chooser_;
     std::vector<Buffer<Entry>> scratch_;
@@ -78,6 +94,7 @@ Work root_work(const Task& task, const Cases& cases, bool keeps_lists, Draft& ro
             std::make_shared<Buffer<Entry>>(work.n_cells(task) - (task.n_coded * cases.size()));
         Entry* next = work.storage->data();
         for (List& list : work.lists) {
+            checkpoint(list.size);
             list.entries = std::exchange(next, std::copy_n(list.entries, list.size, next));
         }
     }
@@ -92,7 +109,8 @@ Tree grow_tree(const Task& task, const Cases& cases, bool keeps_lists, Team team
     constexpr Index n_subtrees = 32;
     const Index small = std::max<Index>(cases.size() / n_subtrees, 64);
     const bool is_weighted = !cases.weights.empty();
-    Descent top(task, team, is_weighted ? 0 : cases.size());
+    const double total = cases.total();
+    Descent top(task, team, is_weighted ? 0 : cases.size(), total);
     std::vector<std::unique_ptr<Descent>> descents(team.size());
     std::vector<Work> waiting;
     const auto grow_waiting = [&] {
@@ -101,7 +119,7 @@ Tree grow_tree(const Task& task, const Cases& cases, bool keeps_lists, Team team
         team.for_each(waiting.size(), [&](std::size_t index, std::size_t worker) {
             auto& descent = descents[worker];
             if (!descent) {
-                descent = std::make_unique<Descent>(task, Team(), is_weighted ? 0 : small);
+                descent = std::make_unique<Descent>(task, Team(), is_weighted ? 0 : small, total);
             }
             Draft& subtree = *waiting[index].draft;
             Cases own = waiting[index].cases;

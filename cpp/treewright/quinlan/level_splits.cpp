@@ -7,6 +7,7 @@
 
 #include "treewright/deviance.hpp"
 #include "treewright/quinlan/cases.hpp"
+#include "treewright/watch.hpp"
 
 namespace treewright::quinlan {
 namespace {
@@ -161,6 +162,7 @@ void LevelSplits::group_levels(Offer& offer) {
         if (n_groups == 2) {
             break;
         }
+        checkpoint(losses_.size() + (size * counts_.classes.size()));
         const double least = std::ranges::min(losses_) + tolerance;
         const auto pair = static_cast<std::size_t>(
             std::ranges::find_if(losses_, [&](double loss) { return loss <= least; }) -

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "treewright/require.hpp"
+#include "treewright/watch.hpp"
 
 namespace treewright::quinlan {
 namespace {
@@ -70,6 +71,7 @@ Brood::Brood(Work parent, std::span<const Index> branches, Team team, Buffer<Ent
             std::vector<Index> bounds;  // the lists' own would share cache lines between threads
             for (std::size_t k = begin; k < end; ++k) {
                 const List& list = parent_.lists[k];
+                checkpoint(list.size);
                 bounds.assign(n_bounds_, 0);
                 sort_by_branch(list.span(), moves, sizes, bounds, scratch[worker].hold(list.size));
                 std::ranges::copy(bounds, &bounds_[k * n_bounds_]);
@@ -84,7 +86,8 @@ std::span<Entry> Brood::part(std::size_t list, Index branch) const {
 
 Work Brood::take_next(Team team) {
     const Index branch = division_.next_branch();
-    Work child{parent_.draft->children[branch], {}, parent_.lists, parent_.storage};
+    Work child{
+        parent_.draft->children[branch], {}, parent_.lists, parent_.storage, parent_.unreported};
     if (copies() && !child.lists.empty()) {
         merge_lists(branch, child, team);
     } else {
@@ -118,6 +121,7 @@ void Brood::merge_lists(Index branch, Work& child, Team team) {
         std::vector<Entry> shared;
         for (std::size_t k = begin; k < end; ++k) {
             const auto own = part(k, branch);  // which no other child reads
+            checkpoint(child.lists[k].size);
             shared.resize(part(k, unplaced).size());
             renumber(own, places.data(), own.data());
             renumber(part(k, unplaced), &places[n_own], shared.data());

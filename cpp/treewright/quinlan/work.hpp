@@ -13,6 +13,8 @@ struct Work {
     Cases cases;
     std::vector<List> lists;                 // growing the node uses them up
     std::shared_ptr<Buffer<Entry>> storage;  // that holds them, unless the encoding does
+    double unreported =
+        1;  // the share of the work on its cases that is not yet counted as progress
 
     [[nodiscard]] std::size_t n_cells(const Task& task) const;
 };

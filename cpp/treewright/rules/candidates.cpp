@@ -54,6 +54,7 @@ void Candidates::generalise(const Search& search, const ErrorLimit& limit, Team 
             rule.label = cheapest_class(weights, search.costs);
             rule.weight = std::accumulate(weights.begin(), weights.end(), 0.0);
             rule.errors = rule.weight - weights[rule.label];
+            checkpoint(weights.size(), progress_per_rule());
             n_pieces += cover.size();
             if (n_pieces <= pieces_per_case * cases_.size()) {
                 covers_[id] = std::move(cover);
@@ -67,6 +68,7 @@ void Candidates::keep_distinct(const ErrorLimit& limit) {
     std::vector<std::pair<float, Index>> order;  // rates that differ by rounding sort as equal
     for (Index id = 0; id < size(); ++id) {
         const Rule& rule = paths_.rules[id];
+        checkpoint(rule.conditions.size());
         std::vector<Index> key = rule.conditions;
         std::ranges::sort(key);
         if (rule.weight > 0 && seen.insert(std::move(key)).second) {

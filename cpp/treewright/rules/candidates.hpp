@@ -9,6 +9,7 @@
 #include "treewright/rules/cases.hpp"
 #include "treewright/rules/paths.hpp"
 #include "treewright/rules/sieve.hpp"
+#include "treewright/watch.hpp"
 
 namespace treewright::rules {
 
@@ -37,15 +38,22 @@ public:
     // The length of a rule's description, in which the order of its conditions is free.
     [[nodiscard]] double bits(Index id) const;
 
+    // Making rules counts 1 as progress: a third each for finding them and for two passes over
+    // them.
+    [[nodiscard]] double progress_per_rule() const { return 1.0 / 3 / std::max<Index>(size(), 1); }
+
     // Calls visit(id, the cases that it covers) for each of `ids` in turn, on this thread.
     template <class Visit>
-    void for_each_cover(std::span<const Index> ids, Team team, const Visit& visit) const {
+    void for_each_cover(std::span<const Index> ids, Team team, const Visit& visit,
+                        double progress_each = 0) const {
         constexpr std::size_t batch = 64;
         for (std::size_t first = 0; first < ids.size(); first += batch) {
             const auto some = ids.subspan(first, std::min(batch, ids.size() - first));
             const std::vector<Cover> found = find_forgotten(some, team);
             for (std::size_t at = 0; at < some.size(); ++at) {
-                visit(some[at], found[at].empty() ? covers_[some[at]] : found[at]);
+                const Cover& cover = found[at].empty() ? covers_[some[at]] : found[at];
+                checkpoint(cover.size() * word_bits, progress_each);
+                visit(some[at], cover);
             }
         }
     }

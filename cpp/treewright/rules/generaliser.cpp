@@ -6,6 +6,7 @@
 #include "treewright/criterion.hpp"
 #include "treewright/rules/bits.hpp"
 #include "treewright/simd.hpp"
+#include "treewright/watch.hpp"
 
 namespace treewright::rules {
 namespace {
@@ -92,6 +93,7 @@ void Generaliser::load(const Rule& rule) {
 
 // Tallies the cases that fail at most one condition, and did not before.
 void Generaliser::count_new_cases(Index label) {
+    checkpoint(met_.size() * counted_.size());
     meet_all_ = cases_->all();
     meet_most_ = cases_->all();
     build_for<intersect>(best_isa())(met_, counted_.size(), meet_all_.data(), meet_most_.data());

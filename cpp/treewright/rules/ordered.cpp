@@ -6,6 +6,7 @@
 #include "treewright/rules/rules.hpp"
 #include "treewright/rules/selection.hpp"
 #include "treewright/rules/writer.hpp"
+#include "treewright/watch.hpp"
 
 namespace treewright {
 namespace rules {
@@ -104,6 +105,7 @@ std::vector<Group> select_by_class(const Candidates& candidates, Team team) {
     const auto is_empty = [](const Group& group) { return group.rules.empty(); };
     std::erase_if(groups, is_empty);
     team.for_each(groups.size(), [&](std::size_t at, std::size_t /*worker*/) {
+        checkpoint(candidates.cases().size());
         ClassTheory theory(candidates, groups[at].label);
         groups[at].rules = select(candidates, groups[at].rules, theory, Team());
         groups[at].covered = theory.covered();
@@ -119,6 +121,7 @@ std::vector<Index> in_order(std::vector<Group> groups, const Cases& cases, CaseS
         std::vector<double> errors;
         errors.reserve(groups.size());
         for (const Group& group : groups) {
+            checkpoint(group.covered.size());
             errors.push_back(cases.tally(group.covered, group.label).errors);
         }
         const auto next = groups.begin() + (std::ranges::min_element(errors) - errors.begin());

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "treewright/rules/bits.hpp"
+#include "treewright/watch.hpp"
 
 namespace treewright::rules {
 namespace {
@@ -52,6 +53,7 @@ public:
         while (!pending.empty()) {
             const auto [id, steps] = std::move(pending.back());
             pending.pop_back();
+            checkpoint(steps.size());
             if (id > 0 && (tree_->is_leaf(id) || ends == PathEnds::nodes)) {
                 add_rule(steps, labels[id]);
             }

@@ -23,24 +23,30 @@ std::vector<Index> select(const Candidates& candidates, std::span<const Index> i
     constexpr int max_passes = 8;
     constexpr int rules_per_change = 50;  // a pass that changes fewer is the last
     std::vector<bool> chosen(candidates.size());
-    candidates.for_each_cover(ids, team, [&](Index id, const Cover& cover) {
-        if (theory.corrected(id, cover) > 0) {
-            theory.change(id, cover, false);
-            chosen[id] = true;
-        }
-    });
+    candidates.for_each_cover(
+        ids, team,
+        [&](Index id, const Cover& cover) {
+            if (theory.corrected(id, cover) > 0) {
+                theory.change(id, cover, false);
+                chosen[id] = true;
+            }
+        },
+        candidates.progress_per_rule());
     std::vector<Index> order(ids.begin(), ids.end());
     for (int pass = 0; pass < max_passes; ++pass) {
         theory.settle();
         std::ptrdiff_t n_changes = 0;
         std::ranges::reverse(order);
-        candidates.for_each_cover(order, team, [&](Index id, const Cover& cover) {
-            if (theory.saving(id, cover, chosen[id]) > 0) {
-                theory.change(id, cover, chosen[id]);
-                chosen[id].flip();
-                ++n_changes;
-            }
-        });
+        candidates.for_each_cover(
+            order, team,
+            [&](Index id, const Cover& cover) {
+                if (theory.saving(id, cover, chosen[id]) > 0) {
+                    theory.change(id, cover, chosen[id]);
+                    chosen[id].flip();
+                    ++n_changes;
+                }
+            },
+            pass == 0 ? candidates.progress_per_rule() : 0);
         if (n_changes * rules_per_change <= std::count(chosen.begin(), chosen.end(), true)) {
             break;
         }

@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "treewright/data/column_reader.hpp"
+#include "treewright/watch.hpp"
 
 namespace treewright::rules {
 namespace {
@@ -156,6 +157,7 @@ void Sieve::flip_prefix(const List& list, std::size_t length, CaseSet& set) cons
 }
 
 void Sieve::find(Index condition, CaseSet& met) const {
+    checkpoint(stride_);
     const Recipe& recipe = recipes_[condition];
     const List& list = lists_[recipe.list];
     if (recipe.holds_for_zero) {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, ClassVar, SupportsIndex
 
 import numpy as np
@@ -14,12 +15,15 @@ from sklearn.utils.metadata_routing import UNUSED
 
 from treewright import _core
 from treewright.model import Model
+from treewright.progress import progress_bar
 from treewright.sample import Floats
 from treewright.threads import thread_count
 from treewright.tree_view import TreeView, path_matrix
 
 if TYPE_CHECKING:
     from treewright.display.explain import Explanation
+
+_NO_EFFECT_ON_MODEL = ("n_jobs", "verbose")
 
 
 class BaseDecisionTree(BaseEstimator):  # type: ignore[misc]
@@ -35,6 +39,7 @@ class BaseDecisionTree(BaseEstimator):  # type: ignore[misc]
 
     _model: Model
     n_jobs: int | None
+    verbose: int
     _parameter_constraints: ClassVar[dict[str, list[Any]]]
 
     def __sklearn_tags__(self) -> Any:
@@ -63,6 +68,29 @@ class BaseDecisionTree(BaseEstimator):  # type: ignore[misc]
         from treewright.model_file.estimators import restore
 
         restore(self, state)
+
+    if not TYPE_CHECKING:  # which would take any attribute to exist
+
+        def __setattr__(self, name: str, value: Any) -> None:
+            """Remember the value that the fit used of a parameter that is changed afterwards."""
+            own = self.__dict__
+            if "_model" in own and name in own and name in self._parameter_constraints:
+                own["_replaced"] = {name: own[name]} | own.get("_replaced", {})
+            object.__setattr__(self, name, value)
+
+    def _parameters_of_fit(self) -> dict[str, Any]:
+        """What to assign, to undo the changes to parameters since the fit."""
+        replaced = vars(self).get("_replaced", {})
+        return {name: old for name, old in replaced.items() if name not in _NO_EFFECT_ON_MODEL}
+
+    def _keep_fit(self, model: Model, **attributes: Any) -> None:
+        """Replace the fit in one step, which Ctrl-C cannot divide."""
+        if "_replaced" in vars(self):
+            attributes["_replaced"] = {}
+        vars(self).update(attributes, _model=model)
+
+    def _progress(self, n_steps: int) -> AbstractContextManager[None]:
+        return progress_bar(self.verbose, type(self).__name__, n_steps)
 
     def _copy_parameters(self, source: Any) -> None:
         """Take the value of each parameter that another estimator also has."""

@@ -40,10 +40,12 @@ class FixedAlphaTree(CartTree):
         check_input : bool
             Ignored: input is always checked.
         """
-        model = self._start_fit(X, y, sample_weight).grow()
-        if self.ccp_alpha > 0 or self.ccp_risk == "error":
-            model = pruning.pruned(model, pruning.step_at(model, self.ccp_alpha))
-        self._model = model
+        training = self._start_fit(X, y, sample_weight)
+        with self._progress(1):
+            model = training.grow()
+            if self.ccp_alpha > 0 or self.ccp_risk == "error":
+                model = pruning.pruned(model, pruning.step_at(model, self.ccp_alpha))
+        self._keep_fit(model)
         return self
 
 
@@ -86,6 +88,8 @@ class DecisionTreeClassifier(ClassificationTree, FixedAlphaTree):
         What pruning weighs against the number of leaves: impurity, or misclassification cost.
     n_jobs : int, optional
         Threads, which never change the tree. None or -1 is every core the process may use.
+    verbose : int, default=0
+        Above 0, show the progress of `fit` on stderr.
     ccp_alpha : float, default=0.0
         The price of a leaf in pruning. Under "impurity", 0 prunes nothing.
     class_weight : dict, list of dict or "balanced", optional
@@ -111,7 +115,8 @@ class DecisionTreeRegressor(RegressionTree, FixedAlphaTree):
 
     It has the parameters of `DecisionTreeClassifier`, but for `class_weight`, `priors` and
     `cost_matrix`. `monotonic_cst` constrains the prediction, and either `ccp_risk` is the
-    criterion's loss.
+    criterion's loss. As in scikit-learn, a node's impurity, and so its risk in pruning, is that of
+    its rows before the constraint clips its prediction. Held-out errors use the clipped one.
 
     Parameters
     ----------

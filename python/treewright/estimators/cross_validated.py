@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 from scipy import sparse
@@ -29,6 +29,11 @@ class CrossValidatedTree(CartTree):
     cv: Any = 10
     rule: Literal["1se", "min"] = "1se"
 
+    if TYPE_CHECKING:  # the dataclass would make parameters of these
+        _full_model: Model = field(init=False)
+        pruning_table_: pruning.PruningTable = field(init=False)
+        ccp_alpha_: float = field(init=False)
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Grow a tree on all the rows and one for each fold, and prune the first.
 
@@ -42,13 +47,12 @@ class CrossValidatedTree(CartTree):
         training = self._start_fit(X, y, sample_weight)
         cv = CrossValidatedTree.cv if self.cv is None else self.cv
         folds = make_folds(cv, X, y, training.sample, groups, self.random_state)
-        full = training.grow_on(np.arange(len(training.sample.y)))
-        table = _cross_validate(training, full, folds, thread_count(self.n_jobs))
-        step = pruning.chosen_step(table, self.rule)
-        self._model = pruning.pruned(full, step)
-        self._full_model = full
-        self.pruning_table_ = table
-        self.ccp_alpha_ = pruning.alpha_for(full, step)
+        with self._progress(1 + len(folds)):
+            full = training.grow_on(np.arange(len(training.sample.y)))
+            table = _cross_validate(training, full, folds, thread_count(self.n_jobs))
+            step = pruning.chosen_step(table, self.rule)
+            model, alpha = pruning.pruned(full, step), pruning.alpha_for(full, step)
+        self._keep_fit(model, _full_model=full, pruning_table_=table, ccp_alpha_=alpha)
         return self
 
     def _model_to_prune(self) -> Model:

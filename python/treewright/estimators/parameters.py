@@ -43,6 +43,7 @@ class GrowthParameters:
     max_surrogates: int = 5
     ccp_risk: Literal["impurity", "error"] = "impurity"
     n_jobs: int | None = None
+    verbose: int = 0
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         "splitter": [StrOptions({"best", "random"})],
@@ -65,10 +66,12 @@ class GrowthParameters:
         "max_surrogates": [at_least(0)],
         "ccp_risk": [StrOptions({"impurity", "error"})],
         "n_jobs": [at_least(1), Interval(Integral, None, -1, closed="right"), None],
+        "verbose": ["verbose"],
     }
 
-    def _features_drawn(self, n_features: int) -> int:
-        match self.max_features:
+    @staticmethod
+    def _features_drawn(max_features: Any, n_features: int) -> int:
+        match max_features:
             case None:
                 return n_features
             case "sqrt":
@@ -88,7 +91,7 @@ class GrowthParameters:
         options.max_leaf_nodes = _limit(self.max_leaf_nodes)
         options.min_weight_fraction_leaf = float(self.min_weight_fraction_leaf)
         options.min_impurity_decrease = float(self.min_impurity_decrease)
-        options.max_features = _limit(self._features_drawn(schema.n_features))
+        options.max_features = _limit(self._features_drawn(self.max_features, schema.n_features))
         options.random_cuts = self.splitter == "random"
         if options.random_cuts or options.max_features < schema.n_features:
             options.seed = _draw_seed(self.random_state)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from numbers import Integral, Real
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -44,14 +45,17 @@ class CartTree(GrowthParameters, MultiOutputMixin, BaseDecisionTree, ABC):  # ty
     @property
     def max_features_(self) -> int:
         """The number of features that each node draws."""
-        return self._features_drawn(self.n_features_in_)
+        max_features = self._parameters_of_fit().get("max_features", self.max_features)
+        return self._features_drawn(max_features, self.n_features_in_)
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
         """Grow a full tree, and return the `ccp_alphas` and `impurities` (risks) of its sequence.
 
         The estimator itself is left as it is.
         """
-        sequence = self._start_fit(X, y, sample_weight).grow().sequence
+        training = self._start_fit(X, y, sample_weight)
+        with self._progress(1):
+            sequence = training.grow().sequence
         return Bunch(ccp_alphas=sequence.alphas, impurities=sequence.risks)
 
     def _model_to_prune(self) -> Model:
@@ -134,7 +138,7 @@ class CartTree(GrowthParameters, MultiOutputMixin, BaseDecisionTree, ABC):  # ty
             step = pruning.chosen_step(self.pruning_table(X, y, sample_weight), rule)
 
         result = self._plain_class()()
-        result._copy_parameters(self)
+        result._copy_parameters(SimpleNamespace(**vars(self) | self._parameters_of_fit()))
         result.ccp_alpha = max(result.ccp_alpha, pruning.alpha_for(model, step))
         result._model = pruning.pruned(model, step)
         return result

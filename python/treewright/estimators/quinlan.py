@@ -57,6 +57,8 @@ class C45Classifier(GainRatioClassifier):
         given by name, index or mask. A split has a branch for each level.
     n_jobs : int, optional
         Threads, which never change the model. None or -1 is every core the process may use.
+    verbose : int, default=0
+        Above 0, show the progress of `fit` on stderr.
     rules : bool, default=False
         Turn the unpruned tree into a list of rules, of which the first that holds decides.
     min_cases : float, default=2

@@ -51,10 +51,11 @@ class QuinlanClassifier(Classifier, ABC):
 
     categorical_features: Any = "from_dtype"
     n_jobs: int | None = None
+    verbose: int = 0
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         name: GrowthParameters._parameter_constraints[name]
-        for name in ("categorical_features", "n_jobs")
+        for name in ("categorical_features", "n_jobs", "verbose")
     }
 
     apply = _for_a_single_tree(Classifier.apply)
@@ -98,12 +99,13 @@ class QuinlanClassifier(Classifier, ABC):
             options.costs = costs.ravel().tolist()
             factors = cost_factors(costs, class_totals(sample, 0))
         by_row = sparse.csr_array(values) if sparse.issparse(values) and self._votes() else values
-        members, ranges = _core.fit_quinlan(
-            core_table(values), core_table(by_row), core_targets(sample, factors), options
-        )
+        with self._progress(options.trials * (2 if options.rules else 1)):
+            members, ranges = _core.fit_quinlan(
+                core_table(values), core_table(by_row), core_targets(sample, factors), options
+            )
         predictor = _core.Committee(members, [1.0] * len(members)) if self._votes() else members[0]
         assert not isinstance(predictor, _core.RuleSet)
-        self._model = Model(
+        model = Model(
             schema=replace(schema, ranges=ranges),
             predictor=predictor,
             criterion="entropy",
@@ -112,6 +114,7 @@ class QuinlanClassifier(Classifier, ABC):
             class_factors=factors,
             risk="error",
         )
+        self._keep_fit(model)
         return self
 
     def _members(self) -> tuple[_core.Tree | _core.RuleSet, ...]:

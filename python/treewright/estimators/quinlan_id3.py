@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from copy import copy
 from dataclasses import dataclass, replace
-from typing import Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 from scipy import sparse
@@ -15,6 +15,9 @@ from treewright.estimators.quinlan_base import QuinlanClassifier, read_one_outpu
 from treewright.sample import Sample
 from treewright.schema import Schema
 from treewright.tables import Values, n_rows, read_table, read_training_table
+
+if TYPE_CHECKING:
+    from treewright.display.explain import Explanation
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -30,6 +33,8 @@ class ID3Classifier(QuinlanClassifier):
         identifiers.
     n_jobs : int, optional
         Threads, which never change the tree. None or -1 is every core the process may use.
+    verbose : int, default=0
+        Above 0, show the progress of `fit` on stderr.
 
     Examples
     --------
@@ -63,6 +68,10 @@ class ID3Classifier(QuinlanClassifier):
     def _read(self, X: Any) -> tuple[_core.Table, int]:
         return super()._read(_dense(X))
 
+    def explain(self, X: Any) -> Explanation:
+        """As `DecisionTreeClassifier.explain`."""
+        return super().explain(_dense(X))
+
     def prune(self, X: Any, y: Any, *, sample_weight: Any = None) -> Self:
         """Reduced-error pruning: the smallest subtree with the fewest errors on a test sample.
 
@@ -76,7 +85,7 @@ class ID3Classifier(QuinlanClassifier):
             model.tree, core_table(values), core_targets(sample, allows_unseen=True)
         )
         pruned = copy(self)
-        pruned._model = replace(model, predictor=tree)
+        pruned._keep_fit(replace(model, predictor=tree), **self._parameters_of_fit())
         return pruned
 
 

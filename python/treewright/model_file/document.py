@@ -6,6 +6,8 @@ import hashlib
 import json
 import struct
 from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,8 @@ import numpy as np
 from treewright.model_file.fields import DamageError, check_version
 from treewright.model_file.values import spell_float
 
+MAX_BYTES = 2**34
+_GLANCE = 2**20
 _FORMAT = "treewright model"
 _TAGGED_NUMBER = np.dtype([("tag", "S1"), ("number", "<f8")])
 
@@ -21,8 +25,25 @@ def dump(version: int, state: dict[str, Any]) -> Iterator[bytes]:
     """The file's bytes, which are ASCII."""
     state = _with_lists(state)
     document = {"format": _FORMAT, "version": version, "checksum": checksum(state), **state}
-    yield from map(str.encode, _laid_out(document, ""))
-    yield b"\n"
+    size = 0
+    for text in chain(_laid_out(document, ""), "\n"):
+        if (size := size + len(text)) > MAX_BYTES:
+            raise ValueError(
+                f"The model needs a file of over {MAX_BYTES:,} bytes, which is the limit. "
+                "Prune it, or use pickle."
+            )
+        yield text.encode()
+
+
+def read(path: Path) -> bytes:
+    """A file's bytes. One that is too large, or plainly something else, is not read through."""
+    if path.stat().st_size > MAX_BYTES:
+        raise DamageError(f"it is larger than the limit of {MAX_BYTES:,} bytes")
+    with path.open("rb") as stream:
+        start = stream.read(_GLANCE)
+        if len(start) == _GLANCE and b"{" not in start:
+            raise DamageError("it does not start as a JSON object")
+        return start + stream.read()
 
 
 def parse(data: bytes) -> dict[str, Any]:

@@ -82,12 +82,12 @@ def load(path: str | os.PathLike[str]) -> Any:
         If the file is damaged, is no model file, or needs a later release.
     """
     try:
-        root = Field(document.parse(Path(path).read_bytes()), decode=values.decode)
+        root = Field(document.parse(document.read(Path(path))), decode=values.decode)
         described, *fit = root.record("estimator", "model", "cross_validation")
         name, parameters = described.record("name", "parameters")
         estimator = new_estimator(name.choice(_CLASSES))
-        _read_fit(estimator, *fit)
         _read_parameters(estimator, parameters)
+        _read_fit(estimator, *fit)
     except (DamageError, RecursionError) as error:
         problem = error if isinstance(error, DamageError) else "it is nested too deeply"
         raise ValueError(
@@ -119,6 +119,8 @@ def _predictor_kinds(estimator: BaseDecisionTree) -> list[str]:
 def _parameters_state(estimator: Any, kind: type[BaseDecisionTree]) -> dict[str, Any]:
     parameters = {}
     for name, default in kind().get_params().items():
+        if name == "verbose" and not getattr(estimator, name):  # 0.1.0 would warn of it
+            continue
         try:
             spelt = values.encode(getattr(estimator, name, default))
             _validate(kind, name, values.decode(spelt))
