@@ -43,10 +43,11 @@ def test_random_model(kind, rng, tmp_path):
     numbers = boundary_rows(model, np.empty((0, X.shape[1])))
     check_exports(model, rng.permutation(numbers)[:300], ("python", pick(rng, *DIALECTS)))
 
+    is_whole = isinstance(X, np.ndarray) and X.dtype.kind != "f"
     report = tw.verify_c(
         model,
         X,
-        input_type=pick(rng, None, None, "double"),
+        input_type=pick(rng, "uint8", "int16", "int32") if is_whole else pick(rng, None, "double"),
         optimize=pick(rng, "size", "speed"),
         proba=classifies and pick(rng, False, True),
         compiler=" ".join([program("cc"), "-std=c99", *C_WARNINGS]),
