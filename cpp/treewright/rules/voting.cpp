@@ -26,7 +26,8 @@ constexpr Index no_class = ~Index{0};
 // Laplace's estimate of the rule's accuracy, in thousandths.
 Vote vote_of(const Rule& rule) {
     const double confidence = (rule.weight - rule.errors + 1) / (rule.weight + 2);
-    return {rule.label, std::max(static_cast<int>(std::lround(confidence * votes_per_unit)), 1)};
+    const double votes = confidence * votes_per_unit * (1 + tie_tolerance);  // a half rounds up
+    return {rule.label, std::max(static_cast<int>(std::lround(votes)), 1)};
 }
 
 // The cost of each answer, in units of the cost of an average mistake.
