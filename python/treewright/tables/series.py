@@ -64,8 +64,9 @@ def _polars_text(series: Any) -> Labels:
         return from_codes(_polars_codes(series), lambda rows: series.gather(rows).to_list())
     # A mapping of our own holds just this column's text, and leaves the user's global one alone.
     mapping = pl.Categories.random()
-    coded = series.cast(pl.Categorical(mapping))
-    return from_distinct(_polars_codes(coded), mapping.to_series().to_list())
+    coded = series.cast(pl.Categorical(mapping))  # the mapping empties when this is freed
+    codes = _polars_codes(coded)
+    return from_distinct(codes, [mapping[code] for code in range(int(codes.max()) + 1)])
 
 
 def _polars_codes(series: Any) -> Any:
