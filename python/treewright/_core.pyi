@@ -107,12 +107,7 @@ class Targets:
         class_factors: NDArray[np.float64] | None,
     ) -> None: ...
 
-class Criterion:
-    gini: ClassVar[Criterion]
-    entropy: ClassVar[Criterion]
-    squared_error: ClassVar[Criterion]
-    poisson: ClassVar[Criterion]
-    absolute_error: ClassVar[Criterion]
+class Criterion: ...  # its members are looked up by name
 
 class Isa:
     portable: ClassVar[Isa]

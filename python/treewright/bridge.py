@@ -14,6 +14,12 @@ from treewright.tables import Values
 _CORE_TYPES = frozenset({np.ndarray, sparse.csr_array, sparse.csr_matrix})
 
 
+# The core's criteria, and scikit-learn's other names for two of them.
+CLASS_CRITERIA = ("gini", "entropy", "log_loss")
+VALUE_CRITERIA = ("squared_error", "absolute_error", "poisson", "friedman_mse")
+_ALIASES = {"log_loss": "entropy", "friedman_mse": "squared_error"}
+
+
 def core_table(values: Values) -> _core.Table:
     """A view of what `treewright.tables` has read."""
     if isinstance(values, np.ndarray):
@@ -53,6 +59,5 @@ def core_targets(
 
 def core_criterion(name: str) -> _core.Criterion:
     """The criterion that one of scikit-learn's names stands for."""
-    aliases = {"log_loss": "entropy", "friedman_mse": "squared_error"}
-    criterion: _core.Criterion = getattr(_core.Criterion, aliases.get(name, name))
+    criterion: _core.Criterion = getattr(_core.Criterion, _ALIASES.get(name, name))
     return criterion

@@ -55,12 +55,7 @@ def _write(text: str, path: str | None) -> None:
 
 
 def _export(model: Any, args: Namespace, options: dict[str, Any]) -> str:
-    exporters: dict[str, Callable[..., str]] = {
-        "c": tw.export_c,
-        "python": tw.export_python,
-        "sql": tw.export_sql,
-    }
-    return exporters[args.to](model, **options)
+    return str(getattr(tw, f"export_{args.to}")(model, **options))
 
 
 def _show(model: Any, args: Namespace, options: dict[str, Any]) -> str:
@@ -87,7 +82,7 @@ def _verify(model: Any, args: Namespace, options: dict[str, Any]) -> Report:
             options["source"] = Path(path).read_text("utf-8-sig")
         except UnicodeDecodeError:
             raise ValueError(f"{path} is not UTF-8. Export it again with --output.") from None
-    verifier: Callable[..., Report] = tw.verify_c if args.to == "c" else tw.verify_python
+    verifier: Callable[..., Report] = getattr(tw, f"verify_{args.to}")
     return verifier(model, **options)
 
 

@@ -66,7 +66,7 @@ def _value(cell: str, feature: Feature) -> Any:
         return cell if cell in column.level_indices else cell.strip()  # no level means missing
     if word in _MISSING:
         return None
-    is_time = column.kind in ("date", "timestamp")
+    is_time = column.is_time
     try:
         return _moment(cell.strip(), column) if is_time else _number(word)
     except ValueError:

@@ -147,7 +147,7 @@ class Describer:
 
     def column(self, feature: int) -> ColumnType:
         """The type of a feature."""
-        return self.model.schema.types.get(feature, self.model.schema.common_type)
+        return self.model.schema.type_of(feature)
 
     def has_levels(self, features: NDArray[Any]) -> NDArray[np.bool_]:
         """Whether each feature is a category, ordered or not."""

@@ -136,7 +136,7 @@ class BaseDecisionTree(BaseEstimator):  # type: ignore[misc]
         """A mask of the features that have levels, or None if none does."""
         mask = np.zeros(self.n_features_in_, dtype=bool)
         for index, column_type in self.model_.schema.types.items():
-            mask[index] = column_type.kind in ("category", "ordered")
+            mask[index] = column_type.has_levels
         return mask if mask.any() else None
 
     @property

@@ -96,7 +96,7 @@ def _dense(X: Any) -> Any:
 
 def _require_levels(schema: Schema, index: int, values: Any) -> None:
     feature = schema.feature(index)
-    if feature.type.kind in ("date", "timestamp"):
+    if feature.type.is_time:
         found = f"{feature.type.kind}s"
     else:
         column = values[index] if isinstance(values, list) else values[:, index]

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 from sklearn.base import RegressorMixin
 from sklearn.utils._param_validation import Hidden, StrOptions
 
+from treewright.bridge import CLASS_CRITERIA, VALUE_CRITERIA
 from treewright.estimators.classifier import Classifier
 from treewright.estimators.prunable import CartTree
 from treewright.estimators.training import Training
@@ -28,7 +29,7 @@ class ClassificationTree(Classifier, CartTree):
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **CartTree._parameter_constraints,
-        "criterion": [StrOptions({"gini", "entropy", "log_loss"})],
+        "criterion": [StrOptions({*CLASS_CRITERIA})],
         "class_weight": [dict, list, StrOptions({"balanced"}), None],
         "priors": ["array-like", dict, None],
         "cost_matrix": ["array-like", None],
@@ -55,7 +56,7 @@ class RegressionTree(RegressorMixin, CartTree):  # type: ignore[misc]
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **CartTree._parameter_constraints,
         "criterion": [
-            StrOptions({"squared_error", "absolute_error", "poisson"}),
+            StrOptions({*VALUE_CRITERIA} - {"friedman_mse"}),
             Hidden(StrOptions({"friedman_mse"})),  # scikit-learn's other name for squared_error
         ],
     }

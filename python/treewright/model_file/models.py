@@ -11,6 +11,7 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from treewright.bridge import CLASS_CRITERIA, VALUE_CRITERIA
 from treewright.model import Model
 from treewright.model_file.fields import Field, unchanged
 from treewright.model_file.labels import NUMBER_DTYPES, dtype_name, labels_state, read_labels
@@ -20,8 +21,6 @@ from treewright.weighting import Weighting
 
 _MOST = 2**31 - 1
 _RANGE = ("minimum", "maximum", "integral")
-_CLASS_CRITERIA = ("gini", "entropy", "log_loss")
-_VALUE_CRITERIA = ("squared_error", "friedman_mse", "absolute_error", "poisson")
 
 
 def model_state(model: Model, encode: Callable[[Any], Any] = unchanged) -> dict[str, Any]:
@@ -62,7 +61,7 @@ def read_model(field: Field, kinds: Collection[str] = PREDICTORS) -> Model:
     return Model(
         schema=schema,
         predictor=read_predictor(predictor, kinds, schema, n_outputs, counts),
-        criterion=criterion.choice(_CLASS_CRITERIA if classes else _VALUE_CRITERIA),
+        criterion=criterion.choice(CLASS_CRITERIA if classes else VALUE_CRITERIA),
         classes=classes,
         costs=costs.optional(lambda rows: np.array(_amounts(rows, counts * counts[0]))),
         class_factors=factors.optional(lambda row: _class_amounts(row, counts[0])),
@@ -146,7 +145,7 @@ def _read_type(field: Field) -> ColumnType:
         tuple(levels.distinct_values()),
         time_zone.optional(Field.text),
     )
-    levels.require(column.kind in ("category", "ordered") or not column.levels, "must be empty")
+    levels.require(column.has_levels or not column.levels, "must be empty")
     sorts = {float if type(level) in (bool, int) else type(level) for level in column.levels}
     levels.require(len(sorts) <= 1, "mixes values of different types")
     time_zone.require(column.kind == "timestamp" or column.time_zone is None, "must be null")

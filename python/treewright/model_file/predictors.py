@@ -145,8 +145,8 @@ def _check_levels(field: Field, schema: Schema, tests: NDArray[Any], levels: NDA
     on_levels = tests["kind"] == _core.TEST_LEVELS
     field.require(not tests["n_levels"][~on_levels].any(), "has levels for a threshold")
     features, feature_of_test = np.unique(tests["feature"][on_levels], return_inverse=True)
-    columns = [schema.types.get(feature, schema.common_type) for feature in features.tolist()]
-    are_categories = all(column.kind in ("category", "ordered") for column in columns)
+    columns = [schema.type_of(feature) for feature in features.tolist()]
+    are_categories = all(column.has_levels for column in columns)
     field.require(are_categories, "has levels for a feature that is no category")
     counts = np.array([len(column.levels) for column in columns], np.int64)[feature_of_test]
     limits = counts.repeat(tests["n_levels"][on_levels])

@@ -110,7 +110,7 @@ def _check_kind(model: Model) -> None:
 def _check_columns(model: Model) -> None:
     for index, column_type in model.schema.types.items():
         column = f"column {model.schema.feature(index).name!r}"
-        if column_type.kind in ("date", "timestamp"):
+        if column_type.is_time:
             raise _refusal(f"{column} holds {column_type.kind}s", _ENCODE)
         if column_type.kind == "number":
             continue

@@ -127,7 +127,7 @@ def encode_column(column: Column, column_type: ColumnType, typed: bool) -> NDArr
             f"it holds {found}{_example(column)}, but it held {expected} in training. "
             f"Convert it to {expected}."
         )
-    if column_type.kind in ("category", "ordered"):
+    if column_type.has_levels:
         labels = column if isinstance(column, Labels) else column.to_labels()
         return _level_codes(labels, column_type)
     return (column if isinstance(column, Numbers) else column.to_numbers()).with_nan()

@@ -145,7 +145,7 @@ def read_table(
     found: dict[int, Any] = {}
     for feature in features:
         index = feature if positions is None else positions[feature]
-        column_type = schema.types.get(feature, schema.common_type)
+        column_type = schema.type_of(feature)
         numbers: Any = cells and encode_cells(cells(index), column_type)
         try:
             found[feature] = numbers or encode_column(table.column(index), column_type, table.typed)
