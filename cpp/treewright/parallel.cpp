@@ -16,6 +16,8 @@
 #endif
 #ifdef __linux__
 #include <sched.h>
+
+#include "treewright/discard.hpp"
 #endif
 
 namespace treewright {
@@ -247,6 +249,13 @@ void start_helper(const std::shared_ptr<Dispatcher>& dispatcher, std::size_t wor
 }
 
 }  // namespace
+
+void discard_later(std::shared_ptr<void> garbage) noexcept {
+    try {
+        std::thread([](const std::shared_ptr<void>& /*last*/) {}, std::move(garbage)).detach();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it is freed already
+    }
+}
 
 void with_team(std::size_t n_threads, const std::function<void(Team)>& work) {
     if (n_threads <= 1) {

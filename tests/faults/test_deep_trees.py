@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
-from built_committees import chain_classifier
 
 import treewright as tw
+from built_committees import chain_classifier
 
 
 @pytest.fixture

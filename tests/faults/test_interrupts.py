@@ -9,11 +9,11 @@ import sys
 
 import numpy as np
 import pytest
-from built_committees import chain_classifier
-from built_trees import build, chain
 from sklearn.base import clone
 
 import treewright as tw
+from built_committees import chain_classifier
+from built_trees import build, chain
 from treewright import _core
 from treewright.schema import ColumnType
 

@@ -5,6 +5,7 @@
 #include <deque>
 #include <utility>
 
+#include "treewright/discard.hpp"
 #include "treewright/quinlan/chooser.hpp"
 #include "treewright/quinlan/pessimistic.hpp"
 #include "treewright/quinlan/work.hpp"
@@ -61,6 +62,12 @@ public:
         }
     }
 
+    void free_nodes() {
+        for (; !nodes_.empty(); nodes_.pop_back()) {
+            checkpoint(1);
+        }
+    }
+
 private:
     struct Step {
         Brood brood;
@@ -101,17 +108,17 @@ Work root_work(const Task& task, const Cases& cases, bool keeps_lists, Draft& ro
     return work;
 }
 
-}  // namespace
+using Descents = std::vector<std::unique_ptr<Descent>>;  // one for each thread
 
 // The whole team works on each large node. Small ones wait, and each is then grown and pruned by
 // one thread. Which are small does not depend on the team, so neither does any rounding.
-Tree grow_tree(const Task& task, const Cases& cases, bool keeps_lists, Team team) {
+Tree grow_with(Descents& descents, const Task& task, const Cases& cases, bool keeps_lists,
+               Team team) {
     constexpr Index n_subtrees = 32;
     const Index small = std::max<Index>(cases.size() / n_subtrees, 64);
     const bool is_weighted = !cases.weights.empty();
     const double total = cases.total();
     Descent top(task, team, is_weighted ? 0 : cases.size(), total);
-    std::vector<std::unique_ptr<Descent>> descents(team.size());
     std::vector<Work> waiting;
     const auto grow_waiting = [&] {
         std::ranges::sort(waiting, std::greater{},
@@ -152,6 +159,26 @@ Tree grow_tree(const Task& task, const Cases& cases, bool keeps_lists, Team team
     grow_waiting();
     top.simplify(root, cases);
     return finish(root, task);
+}
+
+}  // namespace
+
+Tree grow_tree(const Task& task, const Cases& cases, bool keeps_lists, Team team) {
+    auto descents = std::make_shared<Descents>(team.size());
+    try {
+        Tree tree = grow_with(*descents, task, cases, keeps_lists, team);
+        team.for_each(descents->size(), [&](std::size_t index, std::size_t /*worker*/) {
+            if (const auto& descent = (*descents)[index]) {
+                descent->free_nodes();
+            }
+        });
+        return tree;
+    } catch (const std::bad_alloc&) {
+        throw;  // the caller needs the memory back at once
+    } catch (...) {
+        discard_later(std::move(descents));
+        throw;
+    }
 }
 
 }  // namespace treewright::quinlan

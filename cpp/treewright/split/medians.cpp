@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "treewright/split/gains.hpp"
+#include "treewright/watch.hpp"
 
 namespace treewright {
 
@@ -38,6 +39,9 @@ void MedianTables::assign(const NodeView& node) {
         sorted.all.cells.assign(n_cells, {});
         sorted.all.total = {};
         for (Index place = 0; place < rows.size; ++place) {
+            if (place % 4096 == 4095) {
+                checkpoint(4096);
+            }
             const Index position = item_of(entries_[place]);
             sorted.place[position] = place;
             const double residual = y(position) - node.summary->outputs[output].centre;

@@ -87,7 +87,7 @@ class BaseDecisionTree(BaseEstimator):  # type: ignore[misc]
         """Replace the fit in one step, which Ctrl-C cannot divide."""
         if "_replaced" in vars(self):
             attributes["_replaced"] = {}
-        vars(self).update(attributes, _model=model)
+        self.__dict__.update(attributes, _model=model)
 
     def _progress(self, n_steps: int) -> AbstractContextManager[None]:
         return progress_bar(self.verbose, type(self).__name__, n_steps)
