@@ -128,6 +128,7 @@ def _read_table(
         if kind == "blended tree":
             _core.Committee([table], [1.0])  # checks the votes, which predict would do too late
     _check_levels(parts[2], schema, tests, levels)
+    _check_moments(parts[1], schema, tests)
     return table
 
 
@@ -151,3 +152,11 @@ def _check_levels(field: Field, schema: Schema, tests: NDArray[Any], levels: NDA
     counts = np.array([len(column.levels) for column in columns], np.int64)[feature_of_test]
     limits = counts.repeat(tests["n_levels"][on_levels])
     field.require((levels["level"] < limits).all(), "has a level that its feature lacks")
+
+
+def _check_moments(field: Field, schema: Schema, tests: NDArray[Any]) -> None:
+    seconds = np.abs([tests[name] for name in ("threshold", "low", "high")])
+    is_vast = (np.isfinite(seconds) & (seconds > 2.0**63)).any(axis=0)
+    features = np.unique(tests["feature"][is_vast]).tolist()
+    kinds = {schema.types.get(feature, schema.common_type).kind for feature in features}
+    field.require(kinds.isdisjoint({"date", "timestamp"}), "has a time that no datetime64 holds")
