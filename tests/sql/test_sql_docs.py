@@ -1,11 +1,10 @@
 """The worked examples of docs/sql.md print what the page says they do."""
 
-import re
-from pathlib import Path
-
 import pytest
 
-_PAGE = Path(__file__).parents[2] / "docs/sql.md"
+from doc_pages import ROOT, run_page
+
+_PAGE = ROOT / "docs/sql.md"
 
 
 @pytest.mark.parametrize(
@@ -16,8 +15,7 @@ _PAGE = Path(__file__).parents[2] / "docs/sql.md"
     ],
     indirect=["db"],
 )
-def test_worked_example(db, heading, variable, capsys):
+def test_worked_example(db, heading, variable):
     sections = _PAGE.read_text(encoding="utf-8").split("\n## ")
     (section,) = (each for each in sections if each.startswith(heading))
-    exec("".join(re.findall(r"```python\n(.*?)```", section, re.S)), {variable: db.connection})
-    assert [capsys.readouterr().out] == re.findall(r"```text\n(.*?)```", section, re.S)
+    run_page(section, **{variable: db.connection})
