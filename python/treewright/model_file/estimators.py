@@ -86,8 +86,8 @@ def load(path: str | os.PathLike[str]) -> Any:
         described, *fit = root.record("estimator", "model", "cross_validation")
         name, parameters = described.record("name", "parameters")
         estimator = new_estimator(name.choice(_CLASSES))
-        _read_parameters(estimator, parameters)
         _read_fit(estimator, *fit)
+        _read_parameters(estimator, parameters)
     except (DamageError, RecursionError) as error:
         problem = error if isinstance(error, DamageError) else "it is nested too deeply"
         raise ValueError(
@@ -149,7 +149,7 @@ def _read_parameters(estimator: BaseDecisionTree, field: Field) -> None:
             _validate(type(estimator), name, value := member.value())
         except InvalidParameterError as error:
             member.fail(f"is not valid ({error!s:.200})")
-        setattr(estimator, name, value)
+        vars(estimator)[name] = value  # setattr would take it for a change since the fit
 
 
 def _fit_state(estimator: BaseDecisionTree, encode: Callable[[Any], Any]) -> dict[str, Any]:
