@@ -1,5 +1,6 @@
 #include "treewright/parallel.hpp"
 
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <cstdlib>
@@ -9,15 +10,15 @@
 #include <tuple>
 #include <utility>
 
+#include "treewright/discard.hpp"
 #include "treewright/watch.hpp"
 
 #ifdef _OPENMP
 #include <omp.h>
+#include <sys/resource.h>
 #endif
 #ifdef __linux__
 #include <sched.h>
-
-#include "treewright/discard.hpp"
 #endif
 
 namespace treewright {
@@ -222,28 +223,47 @@ bool prepare_to_throw() {
     return has_room;
 }
 
-// These are plain threads, because OpenMP ends the process if it cannot start one, and its teams
-// never answer in a forked child. Each helper starts two more, so the caller pays for just one.
-void start_helper(const std::shared_ptr<Dispatcher>& dispatcher, std::size_t worker,
-                  std::size_t n_threads) {
-    if (worker >= n_threads || dispatcher->is_dismissed()) {
+// OpenMP ends the process if it cannot start a thread, which a limit on memory brings about.
+bool can_trust_openmp() {
+#ifdef _OPENMP
+    return std::ranges::all_of(std::array{RLIMIT_AS, RLIMIT_DATA}, [](auto resource) {
+        rlimit limit{};
+        return getrlimit(resource, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY;
+    });
+#else
+    return false;
+#endif
+}
+
+void help(Dispatcher& dispatcher, std::size_t worker) {
+    try {
+        spread_over_places();
+    } catch (const std::bad_alloc&) {
         return;
     }
-    const auto help = [=] {
-        if (!prepare_to_throw()) {
+    dispatcher.serve(worker);
+}
+
+// Starts a thread that leads an OpenMP team of helpers. The caller stays outside the region, for
+// two reasons. The region's barriers spin: with one core busy, they made a 1 ms fit take 10. And a
+// team that the caller had started before a fork would never answer in the child.
+void start_helpers(const std::shared_ptr<Dispatcher>& dispatcher, std::size_t first_worker,
+                   [[maybe_unused]] int n_helpers) {
+    const auto lead = [=] {
+        if (!prepare_to_throw() || dispatcher->is_dismissed()) {
             return;
         }
-        try {
-            spread_over_places();
-        } catch (const std::bad_alloc&) {
+#ifdef _OPENMP
+        if (n_helpers > 1) {
+#pragma omp parallel num_threads(n_helpers)
+            help(*dispatcher, first_worker + static_cast<std::size_t>(omp_get_thread_num()));
             return;
         }
-        start_helper(dispatcher, 2 * worker, n_threads);
-        start_helper(dispatcher, (2 * worker) + 1, n_threads);
-        dispatcher->serve(worker);
+#endif
+        help(*dispatcher, first_worker);
     };
     try {
-        std::thread(help).detach();
+        std::thread(lead).detach();
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the others take its jobs
     }
 }
@@ -265,7 +285,10 @@ void with_team(std::size_t n_threads, const std::function<void(Team)>& work) {
     const auto dispatcher = std::make_shared<Dispatcher>();
     const std::unique_ptr<Dispatcher, void (*)(Dispatcher*)> dismissal(
         dispatcher.get(), [](Dispatcher* ending) { ending->dismiss(); });
-    start_helper(dispatcher, 1, n_threads);
+    const std::size_t together = can_trust_openmp() ? n_threads - 1 : 1;
+    for (std::size_t worker = 1; worker < n_threads; worker += together) {
+        start_helpers(dispatcher, worker, static_cast<int>(together));
+    }
     work(Team(n_threads, *dispatcher));
 }
 

@@ -19,7 +19,7 @@ class Constant:
 class Constants:
     """The constants of features and levels, and a source of more that clash with none of them."""
 
-    def __init__(self, schema: Schema, name: str) -> None:
+    def __init__(self, schema: Schema, name: str, tested: set[int]) -> None:
         self.prefix = name
         self._names = Names()
         self.features: dict[int, Constant] = {}
@@ -33,6 +33,8 @@ class Constants:
             note = repr(feature.name)
             if feature.type.is_time:
                 note += ", in seconds since 1970-01-01 UTC"
+            if index not in tested:
+                note += ", not tested"
             self.features[index] = self._claim(f"FEATURE_{stem}", index, note)
             if feature.type.levels:
                 self.levels[index] = self.enumerate(f"LEVEL_{stem}", feature.type.levels)

@@ -43,7 +43,7 @@ class Header:
             raise ValueError(f"optimize={optimize!r} is unknown. Choose 'size' or 'speed'.")
         self.name = name
         self.n_features = model.schema.n_features
-        self.constants = Constants(model.schema, name)
+        self.constants = Constants(model.schema, name, set(model.tested_features.tolist()))
         planned = plan(model, input_type, proba, self.constants)
         self.program, self.input_type = planned.program, planned.input_type
         self.results, self.tally = planned.results, planned.tally
