@@ -8,12 +8,14 @@
 
 #include "treewright/buffer.hpp"
 #include "treewright/require.hpp"
+#include "treewright/watch.hpp"
 
 namespace treewright {
 namespace {
 
 template <class Item>
 std::vector<std::size_t> offsets(const std::vector<Item>& items, Index Item::* length) {
+    checkpoint(items.size());
     std::vector<std::size_t> first;
     reserve_huge(first, items.size() + 1);
     std::size_t next = 0;

@@ -6,6 +6,7 @@
 
 #include "treewright/buffer.hpp"
 #include "treewright/require.hpp"
+#include "treewright/watch.hpp"
 
 namespace treewright {
 
@@ -18,6 +19,7 @@ Tree::Tree(TreeShape shape, TreeArrays arrays, bool blends, Team team)
             link_nodes();
             return;
         }
+        checkpoint(length);
         const std::size_t end = std::min<std::size_t>(job * length, size());
         for (auto id = static_cast<Index>((job - 1) * length); id < end; ++id) {
             check_node(id, n_columns);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "treewright/buffer.hpp"
+#include "treewright/watch.hpp"
 
 namespace treewright {
 
@@ -37,6 +38,7 @@ Pieces::Pieces(std::size_t n_threads, std::size_t expected_leaves) : by_thread(n
 }
 
 TreeArrays Pieces::join(Team team) const {
+    constexpr std::size_t stretch = std::size_t{1} << 18;
     TreeArrays whole;
     const auto concatenate = [&]<class T>(std::vector<T> TreeArrays::* array, std::size_t which) {
         std::size_t size = 0;
@@ -47,7 +49,11 @@ TreeArrays Pieces::join(Team team) const {
         reserve_huge(joined, size);
         for (const Piece& piece : in_preorder) {
             const T* items = (piece.arrays_->*array).data();
-            joined.insert(joined.end(), items + piece.begin_[which], items + piece.end_[which]);
+            for (std::size_t at = piece.begin_[which]; at < piece.end_[which]; at += stretch) {
+                const std::size_t end = std::min(at + stretch, piece.end_[which]);
+                checkpoint(end - at);
+                joined.insert(joined.end(), items + at, items + end);
+            }
         }
     };
     team.each_of([&] { concatenate(&TreeArrays::nodes, 0); },
