@@ -149,7 +149,7 @@ def _read_parameters(estimator: BaseDecisionTree, field: Field) -> None:
             _validate(type(estimator), name, value := member.value())
         except InvalidParameterError as error:
             member.fail(f"is not valid ({error!s:.200})")
-        vars(estimator)[name] = value  # setattr would take it for a change since the fit
+        estimator.__dict__[name] = value  # setattr would take it for a change since the fit
 
 
 def _fit_state(estimator: BaseDecisionTree, encode: Callable[[Any], Any]) -> dict[str, Any]:
