@@ -13,10 +13,19 @@ def test_a_damaged_file_is_refused_or_usable(tmp_path):
     assert 30 < n_loaded < 170
 
 
-def test_a_date_beyond_any_calendar(tmp_path):
-    document = json.loads((SAVED / "version_1" / "classifier.json").read_text())
+@pytest.mark.parametrize(
+    ("name", "part", "column", "value", "cause"),
+    [
+        ("version_1/classifier", "tests", "threshold", 1e300, "a time that no datetime64 holds"),
+        ("version_1/classifier", "tests", "threshold", "-Infinity", "a time that no datetime64"),
+        ("version_2/c45", "nodes", "weight", 1.7e308, "weights whose sum is not finite"),
+    ],
+)
+def test_numbers_that_no_fit_gives(name, part, column, value, cause, tmp_path):
+    document = json.loads((SAVED / f"{name}.json").read_text())
     del document["checksum"]
-    document["model"]["predictor"]["tests"]["threshold"][4] = 1e300
+    columns = document["model"]["predictor"][part]
+    columns[column] = [value] * len(columns[column])
     (tmp_path / "model.json").write_text(json.dumps(document))
-    with pytest.raises(ValueError, match="a time that no datetime64 holds"):
+    with pytest.raises(ValueError, match=cause):
         tw.load(tmp_path / "model.json")

@@ -15,6 +15,7 @@ from treewright.estimators.quinlan_base import QuinlanClassifier, read_one_outpu
 from treewright.sample import Sample
 from treewright.schema import Schema
 from treewright.tables import Values, n_rows, read_table, read_training_table
+from treewright.tables.arrays import check_shape
 
 if TYPE_CHECKING:
     from treewright.display.explain import Explanation
@@ -91,7 +92,10 @@ class ID3Classifier(QuinlanClassifier):
 
 def _dense(X: Any) -> Any:
     """A sparse table cannot hold levels."""
-    return cast(Any, X).toarray() if sparse.issparse(X) else X
+    if not sparse.issparse(X):
+        return X
+    check_shape(X.shape)
+    return cast(Any, X).toarray()
 
 
 def _require_levels(schema: Schema, index: int, values: Any) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -127,6 +127,9 @@ def _read_table(
         )
         if kind == "blended tree":
             _core.Committee([table], [1.0])  # checks the votes, which predict would do too late
+    if kind == "blended tree":
+        sums = np.bincount(cast(_core.Tree, table).parent[1:], nodes["weight"][1:])
+        parts[0].require(np.isfinite(sums).all(), "has weights whose sum is not finite")
     _check_levels(parts[2], schema, tests, levels)
     _check_moments(parts[1], schema, tests)
     return table
@@ -155,8 +158,8 @@ def _check_levels(field: Field, schema: Schema, tests: NDArray[Any], levels: NDA
 
 
 def _check_moments(field: Field, schema: Schema, tests: NDArray[Any]) -> None:
-    seconds = np.abs([tests[name] for name in ("threshold", "low", "high")])
-    is_vast = (np.isfinite(seconds) & (seconds > 2.0**63)).any(axis=0)
+    seconds = np.array([tests[name] for name in ("threshold", "low", "high")])
+    is_vast = (np.abs(seconds) > 2.0**63).any(axis=0) & (tests["threshold"] != np.inf)
     features = np.unique(tests["feature"][is_vast]).tolist()
     kinds = {schema.types.get(feature, schema.common_type).kind for feature in features}
     field.require(kinds.isdisjoint({"date", "timestamp"}), "has a time that no datetime64 holds")
