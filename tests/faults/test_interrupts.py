@@ -40,6 +40,14 @@ FITS = [
 ]
 
 
+@pytest.fixture(autouse=True)
+def _ctrl_c_interrupts():
+    """A shell starts its background jobs with the signal ignored."""
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, handler)
+
+
 def table_for(estimator):
     return LEVELS if isinstance(estimator, tw.ID3Classifier) else X
 
