@@ -94,8 +94,9 @@ def _dense(X: Any) -> Any:
     """A sparse table cannot hold levels."""
     if not sparse.issparse(X):
         return X
-    check_shape(X.shape)
-    return cast(Any, X).toarray()
+    matrix = cast(Any, X)
+    check_shape(matrix.shape)
+    return matrix.toarray()
 
 
 def _require_levels(schema: Schema, index: int, values: Any) -> None:
