@@ -6,6 +6,7 @@ import itertools
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.tree import DecisionTreeClassifier
 
 import treewright as tw
 from treewright import _core
@@ -164,6 +165,22 @@ def test_editing_the_view_changes_no_prediction():
     view.node_count = 10**9
     np.testing.assert_array_equal(model.predict(X), expected)
     np.testing.assert_array_equal(model.prune(alpha=0).predict(X), expected)
+
+
+@pytest.mark.parametrize("kind", [tw.DecisionTreeClassifier, tw.ID3Classifier, tw.C50Classifier])
+@pytest.mark.parametrize("shape", [(2**31, 3), (60, 2**31)])
+def test_too_many_rows_or_features_are_refused_unread(kind, shape):
+    vast = np.broadcast_to(0.0, shape)
+    for table in vast, sparse.coo_array(shape):
+        with pytest.raises(ValueError, match="the limit is 2147483647"):
+            kind().fit(table, np.broadcast_to(0, shape[0]))
+
+
+def test_an_edited_tree_of_scikit_learn():
+    theirs = DecisionTreeClassifier().fit(X, Y)
+    theirs.tree_.children_right[0] = 10**9
+    with pytest.raises(ValueError, match="a child that is no node"):
+        tw.from_sklearn(theirs)
 
 
 def test_too_many_classes():

@@ -143,6 +143,8 @@ def _preorder(left: Array, right: Array) -> Array | slice:
 
     is_split = left >= 0
     children = np.column_stack([left[is_split], right[is_split]]).ravel()
+    if ((children < 0) | (children >= len(left))).any():  # SciPy need not check
+        raise ValueError("The tree is damaged: tree_ has a child that is no node. Fit it again.")
     starts = np.append(0, 2 * is_split.cumsum())
     graph = sparse.csr_array((np.ones(len(children)), children, starts), shape=(len(left),) * 2)
     order: Array = depth_first_order(graph, 0, return_predecessors=False)

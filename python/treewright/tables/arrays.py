@@ -14,6 +14,8 @@ NUMERIC_KINDS = "biuf"
 _CORE_DTYPES = frozenset(np.dtype(code) for code in "?bhiqBHIQfd")
 FLOAT_LIKE = frozenset({float, int, bool, type(None), np.float64, np.float32, np.int64})
 
+_MOST = 2**31 - 1
+
 
 def is_readable(array: NDArray[Any]) -> bool:
     """Whether the core can read the array where it lies."""
@@ -55,6 +57,8 @@ def check_shape(shape: tuple[int, ...]) -> None:
     if 0 in shape:
         lacking = "sample(s)" if shape[0] == 0 else "feature(s)"
         raise ValueError(f"X has 0 {lacking} (shape={shape}) while a minimum of 1 is required.")
+    if max(shape) > _MOST:  # the core refuses it too, but converting it could take hours
+        raise ValueError(f"X has shape {shape}, and the limit is {_MOST} each way. Use a sample.")
 
 
 def as_matrix(X: Any) -> NDArray[Any]:
