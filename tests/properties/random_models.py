@@ -27,7 +27,7 @@ COLUMNS = LEVELS | {
     "tenths": lambda codes: codes / 10 - 0.3,
     "single": lambda codes: (codes / 3).astype(np.float32),
     "odd": lambda codes: ODD_NUMBERS[codes],
-    "day": lambda codes: (np.datetime64("1969-12-20") + 3 * codes).astype(object),
+    "day": lambda codes: (3 * codes - 12).astype("M8[D]").astype(object),
     "moment": lambda codes: pd.to_datetime(1_700_000_000_000_000 + codes**7, unit="us", utc=True),
 }
 
