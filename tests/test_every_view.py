@@ -33,12 +33,12 @@ def views(model, X):
     """What a person reads."""
     mpl.use("agg")
     figure, axes = plt.subplots()
-    drawn = "\n".join(artist.get_text() for artist in tw.plot_tree(model, ax=axes))
+    drawn = "\n".join(artist.get_text() for artist in tw.plot_tree(model, ax=axes, filled=True))
     plt.close(figure)
     return {
-        "text": tw.export_text(model),
+        "text": tw.export_text(model, show_weights=True),
         "rules": str(tw.export_rules(model)),
-        "dot": html.unescape(tw.export_graphviz(model)),
+        "dot": html.unescape(tw.export_graphviz(model, filled=True)),
         "plot": drawn,
         "explanation": str(model.explain(X)),
     }
@@ -75,6 +75,35 @@ def test_a_constant_is_shown_as_itself():
         assert "7.25" in text, name
     for dialect in DIALECTS:
         assert "7.25" in tw.export_sql(model, dialect), dialect
+
+
+@pytest.mark.parametrize(
+    ("weight", "in_text", "in_box"),
+    [
+        (5e307, "[1.000000e+308, 0.000000e+00]", "[1e+308, 5e+307]"),
+        (1.2345e-5, "[0.0000247, 0.0000000]", "[2.47e-05, 1.23e-05]"),
+        (1.2345e-200, "[2.47e-200, 0.00e+00]", "[2.47e-200, 1.23e-200]"),
+    ],
+)
+def test_weights_far_from_1_keep_a_few_digits(weight, in_text, in_box):
+    X = column([0, 1, 2])
+    shown = views(tw.DecisionTreeClassifier().fit(X, [0, 0, 1], [weight] * 3), X)
+    assert f"weights: {in_text}" in shown["text"]
+    assert f"value = {in_box}" in shown["dot"]
+    assert f"value = {in_box}" in shown["plot"]
+
+
+@pytest.mark.parametrize("n_outputs", [1, 2])
+@pytest.mark.parametrize(
+    ("y", "in_box"), [([-1.7e308, 1.7e308], "1.7e+308"), ([0, 1.2345e-100], "1.23e-100")]
+)
+def test_values_far_from_1_keep_a_few_digits(y, in_box, n_outputs):
+    X = column([0, 1])
+    shown = views(tw.DecisionTreeRegressor().fit(X, column(y).repeat(n_outputs, axis=1)), X)
+    assert in_box in shown["dot"]
+    assert in_box in shown["plot"]
+    for name, text in shown.items():
+        assert not re.search(r"\d{8}", text), name
 
 
 @pytest.mark.parametrize("text", TEXTS)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -53,6 +54,19 @@ class Model:
     class_factors: NDArray[np.float64] | None = None
     weighting: Weighting = field(default_factory=Weighting)
     risk: Literal["impurity", "error"] = "impurity"
+
+    def __post_init__(self) -> None:
+        if math.isinf(self.members[0].nodes["weight"][0]):
+            raise ValueError(
+                "The weights of the rows add up to more than a float64 holds. Divide sample_weight "
+                "or class_weight by its largest value."
+            )
+
+    @property
+    def members(self) -> tuple[_core.Tree | _core.RuleSet, ...]:
+        """The one tree or rule set, or that of each trial."""
+        predictor = self.predictor
+        return predictor.members if isinstance(predictor, _core.Committee) else (predictor,)
 
     @cached_property
     def tree(self) -> _core.Tree:

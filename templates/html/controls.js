@@ -106,12 +106,12 @@ byId("search").oninput = ({ target }) => {
 byId("search").onkeydown = ({ key }) => {
   if (key !== "Enter" || !found.length) return;
   const at = nextFound++ % found.length;
-  byId("found").textContent = `${numberFormat.format(at + 1)} of ${numberFormat.format(found.length)}`;
+  byId("found").textContent = `${numberText(at + 1)} of ${numberText(found.length)}`;
   goTo(found[at]);
 };
 
 const nLeaves = tree.end.filter((_, node) => isLeaf(node)).length;
-const depth = numberFormat.format(depthOf.reduce((a, b) => Math.max(a, b)));
+const depth = numberText(depthOf.reduce((a, b) => Math.max(a, b)));
 byId("summary").textContent = `${count(size, "node")}, ${count(nLeaves, "leaf", "leaves")}, depth ${depth}`;
 
 // A frame in a notebook may have no size until it is shown.

@@ -1,11 +1,18 @@
 // The contents of a card and of the side panel. Names only ever become text nodes.
 const MOST_STEPS = 200;
 const MOST_BARS = 4;
-const numberFormat = new Intl.NumberFormat("en", { maximumSignificantDigits: 9 });
-const count = (n, one, many = `${one}s`) => `${numberFormat.format(n)} ${n === 1 ? one : many}`;
-const weightFormat = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 });
+
+function formatter(maximumSignificantDigits) {
+  const [plain, scientific] = ["standard", "scientific"].map((notation) =>
+    new Intl.NumberFormat("en", { maximumSignificantDigits, notation }));
+  return (n) => (n >= 1e16 || (n > 0 && n < 1e-9) ? scientific : plain).format(n);
+}
+
+const numberText = formatter(9);
+const count = (n, one, many = `${one}s`) => `${numberText(n)} ${n === 1 ? one : many}`;
+const weightText = formatter(4);
 const sizeOf = (node) =>
-  tree.byWeight ? `weight ${weightFormat.format(tree.weight[node])}` : count(tree.rows[node], "row");
+  tree.byWeight ? `weight ${weightText(tree.weight[node])}` : count(tree.rows[node], "row");
 
 function percent(share) {
   if (share > 0 && share < 0.0005) return "<0.1%";
@@ -61,22 +68,22 @@ function classTables(node) {
     make("h3", "", tree.labels.length > 1 ? `Classes of output ${output}` : "Classes"),
     table(parts.sort((a, b) => b.share - a.share).map((part) => [
       make("span", "", painted("swatch", part.colour), part.label),
-      numberFormat.format(Number((part.share * tree.weight[node]).toPrecision(7))),
+      numberText(Number((part.share * tree.weight[node]).toPrecision(7))),
       percent(part.share),
     ])),
   ]);
 }
 
 function showDetails(node) {
-  const partOf = (sizes) => `${numberFormat.format(sizes[node])} (${percent(sizes[node] / sizes[0])})`;
+  const partOf = (sizes) => `${numberText(sizes[node])} (${percent(sizes[node] / sizes[0])})`;
   const isUnweighted = tree.weight[0] === tree.rows[0] && tree.weight[node] === tree.rows[node];
   const facts = [
     ["prediction", tree.answer[node]],
     ...(tree.byWeight ? [["weight", partOf(tree.weight)]] : [["rows", partOf(tree.rows)]]),
-    ...(tree.byWeight || isUnweighted ? [] : [["weight", numberFormat.format(tree.weight[node])]]),
+    ...(tree.byWeight || isUnweighted ? [] : [["weight", numberText(tree.weight[node])]]),
     [tree.criterion, tree.impurity[node]],
-    ["depth", numberFormat.format(depthOf[node])],
-    ["nodes below", numberFormat.format(tree.end[node] - node - 1)],
+    ["depth", numberText(depthOf[node])],
+    ["nodes below", numberText(tree.end[node] - node - 1)],
   ];
   const parts = [make("h2", "", `${isLeaf(node) ? "Leaf" : "Node"} #${tree.number[node]}`), table(facts)];
   const path = pathTo(node);

@@ -93,7 +93,7 @@ function placeCards({ left, middle, high }, nodes) {
     card.classList.toggle("match", matches.has(node));
     if (!isLeaf(node) && card.getAttribute("aria-expanded") !== String(!!isOpen[node])) {
       card.setAttribute("aria-expanded", !!isOpen[node]);
-      card.lastChild.textContent = isOpen[node] ? "\u2212" : `+${numberFormat.format(tree.end[node] - node - 1)}`;
+      card.lastChild.textContent = isOpen[node] ? "\u2212" : `+${numberText(tree.end[node] - node - 1)}`;
     }
     if (!card.isConnected) byId("cards").append(card);
   }

@@ -163,3 +163,9 @@ def test_in_a_notebook_each_page_has_a_frame(show):
 def test_writes_to_a_path(tmp_path):
     assert tw.export_html(hostile(), tmp_path / "tree.html") is None
     assert (tmp_path / "tree.html").read_text(encoding="utf-8") == tw.export_html(hostile())
+
+
+@pytest.mark.parametrize(("weight", "shown"), [(4e307, "1.6E308"), (4e-200, "1.6E-199")])
+def test_weights_far_from_1_stay_short(show, weight, shown):
+    page = show(tw.DecisionTreeClassifier().fit([[0]] * 4, [*"aaaa"], [weight] * 4))
+    assert facts(page)["weight"] == shown

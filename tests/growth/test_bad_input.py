@@ -111,3 +111,11 @@ def test_pruning_refuses_impurities_that_float64_cannot_hold(scale):
 def test_a_missing_group():
     with pytest.raises(ValueError, match="groups contains NaN or None"):
         tw.DecisionTreeClassifierCV(cv=2).fit(X, Y, groups=["a", None, "b", "c"])
+
+
+@pytest.mark.parametrize(
+    ("class_weight", "sample_weight"), [(None, [1e308] * 2), ({0: 1e308, 1: 1e308}, None)]
+)
+def test_weights_whose_sum_no_file_or_display_could_hold(class_weight, sample_weight):
+    with pytest.raises(ValueError, match="add up to more than a float64 holds"):
+        tw.DecisionTreeClassifier(class_weight=class_weight).fit([[0], [1]], [0, 1], sample_weight)

@@ -1,5 +1,7 @@
 """Small inputs whose right answer is plain to see."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ import pytest
 import treewright as tw
 
 NAN, INF = np.nan, np.inf
+STEP = np.array([0, 0, 1, 1])
 
 
 def column(values, dtype=float):
@@ -77,8 +80,13 @@ def test_each_distinct_value_gets_its_own_leaf(draw, n_rows):
     np.testing.assert_array_equal(model.predict(x[:, None]), ranks)
 
 
-@pytest.mark.parametrize("criterion", ["squared_error", "absolute_error", "poisson"])
-@pytest.mark.parametrize("y", [1e9 + np.array([0, 0, 1, 1]), 1e-8 * np.array([1, 1, 2, 2])])
+@pytest.mark.parametrize(
+    ("criterion", "y"),
+    [
+        *product(["squared_error", "absolute_error", "poisson"], [1e9 + STEP, 1e-8 * (1 + STEP)]),
+        *product(["squared_error", "absolute_error"], [1e-8 * STEP]),
+    ],
+)
 def test_y_has_no_absolute_tolerance(criterion, y):
     model = tw.DecisionTreeRegressor(criterion=criterion).fit(column(range(4)), y)
     assert model.get_n_leaves() == 2

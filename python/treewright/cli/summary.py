@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 from treewright import _core
-from treewright.display.trials import tables_of
 from treewright.export.lowering import plain_labels
 from treewright.model import Model
 
@@ -28,7 +27,7 @@ def summary(estimator: Any) -> str:
 
 def _size(model: Model) -> str:
     """Of all the trials together. A default is not counted as a rule."""
-    tables = tables_of(model)
+    tables = model.members
     sizes = {"trials": len(tables)} if len(tables) > 1 else {}
     if trees := [table for table in tables if isinstance(table, _core.Tree)]:
         sizes["nodes"] = sum(tree.n_nodes for tree in trees)

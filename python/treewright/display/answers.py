@@ -14,7 +14,6 @@ from treewright.display.describe import Style
 from treewright.display.options import checked_list
 from treewright.display.outline import Nodes
 from treewright.display.thresholds import Texts, decimals_for, number_form, trimmed
-from treewright.display.trials import tables_of
 from treewright.model import Model
 from treewright.sample import Floats
 
@@ -59,7 +58,7 @@ class Answers:
     def __init__(self, model: Model, class_names: Any, style: Style) -> None:
         self.model = model
         self.style = style
-        (self._table,) = tables_of(model)
+        (self._table,) = model.members
         labels = [list(each) for each in model.classes]
         if isinstance(class_names, bool | np.bool_):
             labels = (
@@ -89,6 +88,11 @@ class Answers:
         """Whether to give a node's size as its weight, since it may hold only parts of rows."""
         tree = self.model.tree
         return tree.blends and not np.allclose(self.weights, tree.nodes["n_rows"], 1e-9, 0)
+
+    @cached_property
+    def weight_decimals(self) -> int:
+        """The decimals that keep the root's weight from printing as zero."""
+        return decimals_for(float(self.weights[0]), self.style.decimals)
 
     def weight_text(self, weight: float) -> str:
         """A weight, without trailing zeros."""

@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 from treewright.display.answers import Answers, percent
 from treewright.display.describe import Describer, Style
 from treewright.display.outline import Nodes, node_numbers
+from treewright.display.thresholds import VAST
 from treewright.display.trials import tree_to_draw
+from treewright.sample import Floats
 
 _EVERY_DIGIT = 15
 _LIST_WIDTH = 75
@@ -103,7 +105,7 @@ class Boxes:
         size = "weight = " if self.answers.sizes_are_weights else "samples = "
         details = labelled(size, self.samples(nodes)) + "\n"
         if options.impurity:
-            impurities = _rounded(fields["impurity"].clip(0), self.answers.impurity_decimals)
+            impurities = _texts(fields["impurity"].clip(0), self.answers.impurity_decimals)
             details = labelled(f"{self.model.criterion} = ", impurities) + "\n" + details
         values = labelled("value = ", self._values(nodes))
         if not self.model.classes:
@@ -151,29 +153,35 @@ class Boxes:
         answers = self.answers
         if not answers.labels:
             values = self.model.node_values(nodes).T
-            columns = list(map(_rounded, values, answers.value_decimals))
+            columns = list(map(_texts, values, answers.value_decimals))
             if len(columns) == 1:
                 return columns[0]
             return [_table([[cell] for cell in row]) for row in zip(*columns, strict=True)]
 
         texts = []
         width = max(map(len, answers.labels))
-        for block in answers.class_values(nodes, as_shares=self.options.proportion):
+        as_shares = self.options.proportion
+        decimals = answers.style.decimals if as_shares else answers.weight_decimals
+        for block in answers.class_values(nodes, as_shares):
             nearest = block.round()
             is_whole = np.all(np.abs(block - nearest) <= 1e-12 * self._tidy * nearest, axis=1)
-            is_whole &= not self.options.proportion
-            rounded = block.round(min(answers.style.decimals, _EVERY_DIGIT)).tolist()
-            for whole, row in zip(is_whole.tolist(), rounded, strict=True):
+            is_whole &= not as_shares and answers.weights[0] < VAST
+            for whole, row in zip(is_whole.tolist(), _rounded(block, decimals), strict=True):
                 cells = list(map(str, map(round, row) if whole else row))
                 padding = [] if self._tidy else ["0" if whole else "0.0"] * width
                 texts.append(_table([(cells[each] + padding)[:width] for each in answers.columns]))
         return texts
 
 
-def _rounded(values: Any, decimals: int) -> list[str]:
-    with np.errstate(over="ignore", invalid="ignore"):
-        rounded = values.round(decimals)
-    return list(map(repr, np.where(np.isfinite(rounded), rounded, values).tolist()))
+def _rounded(values: Floats, decimals: int) -> Any:
+    """As lists. scikit-learn uses NumPy's rounding, which spoils numbers that are far from 1."""
+    if decimals <= _EVERY_DIGIT and (np.abs(values) < VAST).all():
+        return values.round(decimals).tolist()
+    return np.frompyfunc(round, 2, 1)(values, decimals).tolist()
+
+
+def _texts(values: Floats, decimals: int) -> list[str]:
+    return list(map(repr, _rounded(values, decimals)))
 
 
 def _table(rows: list[list[str]]) -> str:

@@ -76,7 +76,7 @@ class Palette:
         model = self._answers.model
         chosen = np.zeros(len(nodes), np.intp)
         if model.tree.n_outputs > 1:
-            purity = -model.tree.nodes["impurity"]
+            purity = -np.nan_to_num(model.tree.nodes["impurity"])  # which is infinite if y is vast
             strengths = _between(purity[nodes], purity.min(), purity.max())
         elif not model.classes:
             strengths = self.positions(nodes)[:, 0]

@@ -26,7 +26,6 @@ from treewright.display.thresholds import (
     number_texts,
     trimmed,
 )
-from treewright.display.trials import tables_of
 from treewright.export.conditions import LevelTest, Splits
 from treewright.model import Model
 from treewright.sample import Floats
@@ -116,7 +115,7 @@ class Describer:
     def __init__(self, model: Model, feature_names: Any, style: Style) -> None:
         self.model = model
         self.style = style
-        (self.table,) = tables_of(model)
+        (self.table,) = model.members
         self._names: Sequence[Any] | None = model.schema.names
         if feature_names is not None:
             count = model.schema.n_features

@@ -13,7 +13,7 @@ from treewright.display.card import LINE_HEIGHT, Bar, Face, Ruler
 from treewright.display.colours import Palette, on_scale
 from treewright.display.layout import Size
 from treewright.display.outline import Nodes
-from treewright.display.thresholds import trimmed
+from treewright.display.thresholds import VAST, trimmed
 
 MOST_BARS = 4
 _COLUMNS, _NARROW_COLUMNS, _MOST_LINES = 36, 15, 8
@@ -39,7 +39,7 @@ class Form(Enum):
 def brief_value(answers: Answers, output: int, value: float) -> str:
     """A regressor's value, with few digits beside its own size and the range of the others."""
     low, high = (float(end[output]) for end in answers.value_range)
-    size = min(filter(None, (abs(value), high - low)), default=1)
+    size = min(filter(None, (abs(value), min(high - low, VAST))), default=1)
     decimals = min(_BRIEF_DIGITS - 1 - math.floor(math.log10(size)), answers.value_decimals[output])
     if abs(value) >= 1e15 or decimals > 9:
         return f"{value:.{_BRIEF_DIGITS}g}"
@@ -91,18 +91,8 @@ class Faces:
     def _all_bars(self, nodes: Nodes) -> list[list[Bar]]:
         answers, colours = self._boxes.answers, self._palette.colours
         if not answers.labels:
-            return [
-                [
-                    [
-                        (
-                            colours[0] if self._palette.is_custom else on_scale(at),
-                            max(at, _LEAST_VALUE),
-                        )
-                    ]
-                    for at in row[:MOST_BARS]
-                ]
-                for row in self._palette.positions(nodes).tolist()
-            ]
+            rows = self._palette.positions(nodes)[:, :MOST_BARS].tolist()
+            return [list(map(self._value_bar, row)) for row in rows]
         return [
             [
                 [pair for pair in zip(colours[at], row[at], strict=True) if pair[1] > _LEAST_SHARE]
@@ -110,6 +100,10 @@ class Faces:
             ]
             for row in answers.model.node_values(nodes).tolist()
         ]
+
+    def _value_bar(self, position: float) -> Bar:
+        colour = self._palette.colours[0] if self._palette.is_custom else on_scale(position)
+        return [(colour, max(position, _LEAST_VALUE))]
 
     def edge(self, node: int, form: Form) -> str:
         """The label of the branch to a node."""

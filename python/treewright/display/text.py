@@ -11,7 +11,7 @@ from treewright.display.describe import Describer, Style
 from treewright.display.options import check_options
 from treewright.display.outline import Nodes
 from treewright.display.rule_sets import RuleSetView
-from treewright.display.thresholds import Texts
+from treewright.display.thresholds import Texts, number_form
 from treewright.display.trials import has_rules, joined, trials_of
 from treewright.fitted import model_of
 
@@ -100,7 +100,7 @@ def _leaf_texts(answers: Answers, leaves: Nodes, show_weights: bool) -> Texts:
     texts[:] = ("class: " if answers.labels else "value: ") + texts
     if not (show_weights and answers.labels):
         return texts
-    field = f"{{:.{answers.style.decimals}f}}"
+    field = f"{{:{number_form(answers.weights[0], answers.weight_decimals)}}}"
     form = f"weights: {per_output([listed([field] * len(each)) for each in answers.labels])} "
     rows = (row for block in answers.class_values(leaves) for row in block.tolist())
     return np.asarray(np.array([form.format(*row) for row in rows], object) + texts)

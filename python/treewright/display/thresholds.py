@@ -21,6 +21,7 @@ _CANCELLED_NOISE, _LEAST_HALF_GAP = 2.0**-16, 5e-8
 # Where float32 is coarser than this, its neighbouring values are all too likely to be in the data.
 _MOST_IMPORTED_SLACK = 2.0**-9
 _MOST_DIGITS, _FLOAT32_LENGTH = 17, 14
+VAST = 1e16  # from here on, the last digits of a number in fixed point are noise
 
 Texts = NDArray[np.object_]
 
@@ -143,7 +144,7 @@ def number_texts(gaps: Gaps, decimals: int) -> Texts:
         texts[at] = spelt = list(map(format, gaps.centre[at].tolist(), repeat(form)))
         pending[at] = ~gaps.hold(np.fromiter(map(float, spelt), np.float64, len(at)), at)
 
-    is_moderate = np.abs(gaps.centre) < 1e16
+    is_moderate = np.abs(gaps.centre) < VAST
     attempt(f".{decimals}f", np.flatnonzero(is_moderate))
     for places in range(decimals + 1, _MOST_DIGITS + 1):
         if len(at := np.flatnonzero(pending & is_moderate)):
@@ -176,7 +177,7 @@ def decimals_for(spread: float, decimals: int) -> int:
 
 def number_form(largest: float, decimals: int) -> str:
     """The format for numbers up to a size: fixed point, unless that would be a sea of digits."""
-    if largest >= 1e16:
+    if largest >= VAST:
         return ".6e"
     if 0 < largest < 1e-9 and decimals > 9:
         return f".{max(decimals + math.floor(math.log10(largest)), 0)}e"

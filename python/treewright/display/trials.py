@@ -25,25 +25,19 @@ class Trial(NamedTuple):
         return f"trial {self.number}{weight}"
 
 
-def tables_of(model: Model) -> tuple[_core.Tree | _core.RuleSet, ...]:
-    """The model's tree or rule set, or that of each trial."""
-    predictor = model.predictor
-    return predictor.members if isinstance(predictor, _core.Committee) else (predictor,)
-
-
 def is_boosted(model: Model) -> bool:
     """Whether several trials vote."""
-    return len(tables_of(model)) > 1
+    return len(model.members) > 1
 
 
 def has_rules(model: Model) -> bool:
     """Whether the model is a rule set, or several."""
-    return any(isinstance(table, _core.RuleSet) for table in tables_of(model))
+    return any(isinstance(table, _core.RuleSet) for table in model.members)
 
 
 def trials_of(model: Model, chosen: int | None = None) -> list[Trial]:
     """Every trial, or just the chosen one. A model that is not boosted is its own trial 0."""
-    count = len(tables_of(model))
+    count = len(model.members)
     if chosen is not None and chosen >= count:
         way_out = f"Choose from 0 to {count - 1}" if count > 1 else "Leave out trial"
         raise ValueError(
@@ -76,7 +70,7 @@ def tree_to_draw(estimator: Any, trial: int | None) -> Model:
     if trial is None and is_boosted(model):
         raise ValueError(
             f"A picture shows one tree, but the model is boosted. Choose one with trial=0 to "
-            f"{len(tables_of(model)) - 1} (--trial on the command line), or print them all with "
+            f"{len(model.members) - 1} (--trial on the command line), or print them all with "
             "export_text."
         )
     return trials_of(model, trial)[0].model
@@ -86,7 +80,7 @@ def missing_note(model: Model) -> str:
     """What a view says once, where no single branch takes the missing values."""
     is_shared = any(
         isinstance(table, _core.Tree) and table.blends and table.n_nodes > 1
-        for table in tables_of(model)
+        for table in model.members
     )
     return SHARED_OUT * is_shared
 

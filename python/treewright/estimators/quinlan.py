@@ -135,4 +135,4 @@ class C50Classifier(GainRatioClassifier):
     @property
     def n_trials_(self) -> int:
         """How many trees or rule sets vote. Boosting stops early if more would not help."""
-        return len(self._members())
+        return len(self.model_.members)

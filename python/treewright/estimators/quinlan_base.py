@@ -117,10 +117,6 @@ class QuinlanClassifier(Classifier, ABC):
         self._keep_fit(model)
         return self
 
-    def _members(self) -> tuple[_core.Tree | _core.RuleSet, ...]:
-        predictor = self.model_.predictor
-        return predictor.members if isinstance(predictor, _core.Committee) else (predictor,)
-
     @property
     def feature_importances_(self) -> Floats:
         """Each feature's share of the information gained, averaged over any trials.
@@ -128,7 +124,7 @@ class QuinlanClassifier(Classifier, ABC):
         A rule shares the training weight that it covers equally among its conditions.
         """
         total = np.zeros(self.n_features_in_)
-        for member in self._members():
+        for member in self.model_.members:
             credit = member.feature_gains() if isinstance(member, _core.Tree) else _cover(member)
             total += credit / (credit.sum() or 1)
         return total / float(total.sum() or 1)
@@ -137,14 +133,14 @@ class QuinlanClassifier(Classifier, ABC):
         """The number of tests on the longest path or in the longest rule, in any trial."""
         return max(
             member.depth if isinstance(member, _core.Tree) else int(member.nodes["n_tests"].max())
-            for member in self._members()
+            for member in self.model_.members
         )
 
     def get_n_leaves(self) -> int:
         """The number of leaves, or of rules other than the default, over all trials."""
         return sum(
             member.n_leaves if isinstance(member, _core.Tree) else member.n_nodes - 1
-            for member in self._members()
+            for member in self.model_.members
         )
 
 
