@@ -3,6 +3,7 @@
 import sqlite3
 from contextlib import closing
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
@@ -27,8 +28,9 @@ DATES = [f"2024-02-{day:02}" for day in DAYS]
 )
 def test_dates_and_numbers_left_as_text_get_a_warning(frame, texts, message):
     X = frame({"seen": texts})
-    with pytest.warns(UserWarning, match=f"Column 'seen' of X holds {message}"):
+    with pytest.warns(UserWarning, match=f"Column 'seen' of X holds {message}") as caught:
         tw.DecisionTreeClassifier().fit(X, Y)
+    assert caught[0].filename == __file__
     assert tw.DecisionTreeClassifier(categorical_features=["seen"]).fit(X, Y).score(X, Y) == 1
 
 
@@ -64,3 +66,18 @@ def test_a_name_for_a_column_and_a_frame_for_a_table_are_explained():
         model.predict(X.iloc[0])
     with closing(sqlite3.connect(":memory:")) as db, pytest.raises(TypeError, match="as X="):
         tw.verify_sql(model, db, X)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 3])
+def test_reading_stops_at_the_tenth_unreadable_column(n_jobs):
+    read = []
+
+    class Frame(pd.DataFrame):
+        def __getitem__(self, name):
+            read.append(name)
+            return super().__getitem__(name)
+
+    X = Frame(np.zeros((30_000, 40), "m8[s]"), columns=[f"c{at}" for at in range(40)])
+    with pytest.raises(TypeError, match=r"column 'c0' .* unreadable: 'c1', .*'c9'\.$"):
+        tw.DecisionTreeRegressor(n_jobs=n_jobs).fit(X, np.zeros(len(X)))
+    assert 10 <= len(read) < 10 + n_jobs

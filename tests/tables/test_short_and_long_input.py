@@ -1,5 +1,8 @@
 """Short tables and long columns are read by shortcuts, which must change no answer."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -101,3 +104,32 @@ def test_long_pandas_frames_are_not_copied():
         values = read_training_table(frame, None)[1]
         first = values[0] if isinstance(values, list) else values
         assert np.shares_memory(first, frame["a"].to_numpy())
+
+
+FIT_AFTER_MAIN = """
+import threading
+import pandas as pd
+import treewright as tw
+
+X = pd.DataFrame({"word": ["a", "b"] * 20_000, "row": range(40_000)})
+
+def fit():
+    threading.main_thread().join()
+    print(tw.DecisionTreeClassifier(n_jobs=2).fit(X, X["word"]).get_n_leaves())
+
+threading.Thread(target=fit).start()
+"""
+
+
+def test_a_long_frame_is_read_after_the_main_thread_has_ended():
+    assert subprocess.check_output([sys.executable, "-c", FIT_AFTER_MAIN]).split() == [b"2"]
+
+
+def test_long_text_in_pieces_is_read_alike_from_every_library():
+    words = ["", "a", None, "a level that is too long to be stored inline", "é"]
+    texts = [words[row * row % 13 % 5] for row in range(3000)]
+    pieces = pl.concat([pl.DataFrame({"x": texts[:700]}), pl.DataFrame({"x": texts[700:]})])
+    for frame in pieces, pieces.to_arrow(), pieces.to_pandas():
+        schema, (codes,) = read_training_table(frame, "from_dtype")
+        levels = schema.type_of(0).levels
+        assert [None if np.isnan(code) else levels[int(code)] for code in codes] == texts

@@ -1,9 +1,11 @@
 """Turn the table that a user brings into numbers for the core.
 
 `table` opens any dense input; `pandas_series` and `series` reduce its columns to the two forms of
-`columns`; `encoding` gives those their meaning; `reading` puts the steps together.
+`columns`; `encoding` gives those their meaning; `learning` puts the steps together for training,
+and `reading` for prediction.
 """
 
-from treewright.tables.reading import Values, is_plain, n_rows, read_table, read_training_table
+from treewright.tables.learning import read_training_table
+from treewright.tables.reading import Values, is_plain, n_rows, read_table
 
 __all__ = ["Values", "is_plain", "n_rows", "read_table", "read_training_table"]

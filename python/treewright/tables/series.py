@@ -7,6 +7,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
+from treewright.tables.arrays import repeats
 from treewright.tables.columns import (
     FEW_ROWS,
     Column,
@@ -21,6 +22,7 @@ from treewright.tables.columns import (
 )
 
 _INTEGERS = {nw.Int8, nw.Int16, nw.Int32, nw.Int64, nw.UInt8, nw.UInt16, nw.UInt32, nw.UInt64}
+_ROWS_HASHED_IN_PYTHON = 400
 
 
 def read_series(series: nw.Series[Any]) -> Column:
@@ -52,26 +54,28 @@ def _read_labels(series: nw.Series[Any], categorical: bool) -> Labels:
         column = _arrow_dictionary(native)
     elif len(native) <= FEW_ROWS:
         column = from_rows(series.to_list())
+    elif categorical:
+        column = _polars_categories(native)
     else:
-        column = _polars_text(native) if polars else _arrow_text(native)
+        column = read_polars_text(native) if polars else _arrow_text(native)
     column.categorical = categorical
     return column
 
 
-def _polars_text(series: Any) -> Labels:
-    pl = nw.dependencies.get_polars()
-    if series.dtype != pl.String:
-        return from_codes(_polars_codes(series), lambda rows: series.gather(rows).to_list())
-    # A mapping of our own holds just this column's text, and leaves the user's global one alone.
-    mapping = pl.Categories.random()
-    coded = series.cast(pl.Categorical(mapping))  # the mapping empties when this is freed
-    codes = _polars_codes(coded)
-    return from_distinct(codes, [mapping[code] for code in range(int(codes.max()) + 1)])
+def read_polars_text(series: Any) -> Labels:
+    """Coding the hashes, and checking that none collide, takes half the time of polars' cast."""
+    if len(series) > _ROWS_HASHED_IN_PYTHON and (found := repeats(series.hash().to_numpy())):
+        codes, examples = found
+        distinct = series[examples]
+        if distinct[codes].equals(series):
+            return from_distinct(codes, distinct.to_list())
+    return from_objects(series.to_list())
 
 
-def _polars_codes(series: Any) -> Any:
+def _polars_categories(series: Any) -> Labels:
     codes = series.to_physical()
-    return (codes.cast(int).fill_null(-1) if codes.has_nulls() else codes).to_numpy()
+    codes = codes.cast(int).fill_null(-1) if codes.has_nulls() else codes
+    return from_codes(codes.to_numpy(), lambda rows: series[rows].to_list())
 
 
 def _arrow_text(chunks: Any) -> Labels:

@@ -22,7 +22,7 @@ from treewright.tables.arrays import (
 from treewright.tables.columns import Column, Labels, from_array
 from treewright.tables.names import feature_names
 from treewright.tables.pandas_series import read_pandas_series
-from treewright.tables.series import read_series
+from treewright.tables.series import read_polars_text, read_series
 
 # A frame of one dtype with fewer rows is copied whole, which beats a call for each column.
 _SHORT = 8192
@@ -150,6 +150,8 @@ def _open_polars(frame: Any) -> Table:
         series = frame.to_series(index)
         if types[index] in _POLARS_NUMBERS and not series.has_nulls():
             return from_array(series.to_numpy())
+        if types[index] == "String":
+            return read_polars_text(series)
         return read_series(nw.from_native(series, series_only=True))
 
     table = Table(shape, names, column)
