@@ -16,12 +16,17 @@ Y = X[:, 0] + rng.normal(size=300)
 
 
 @pytest.mark.parametrize("kind", [tw.DecisionTreeRegressor, tw.DecisionTreeRegressorCV])
-def test_a_pruned_estimator_fits_the_same_tree_again(kind):
+def test_a_pruned_estimator_fits_the_same_tree_again(kind, tmp_path):
     model = kind(min_samples_leaf=5).fit(X, Y)
     model.set_params(min_samples_leaf=50, n_jobs=1).set_params(min_samples_leaf=60)
     model.max_features = 1
-    assert model.max_features_ == 4
-    for source in model, pickle.loads(pickle.dumps(model)):
+    tw.save(model, tmp_path / "model.json")
+    loaded, unpickled = tw.load(tmp_path / "model.json"), pickle.loads(pickle.dumps(model))
+    assert unpickled.get_params() == model.get_params()
+    assert loaded.get_params() == kind(min_samples_leaf=5, n_jobs=1).get_params()
+    assert tw.to_sklearn(model).min_samples_leaf == 5
+    for source in model, unpickled, loaded:
+        assert source.max_features_ == 4
         pruned = source.prune(n_leaves=9)
         assert (pruned.min_samples_leaf, pruned.max_features, pruned.n_jobs) == (5, None, 1)
         np.testing.assert_array_equal(clone(pruned).fit(X, Y).predict(X), pruned.predict(X))
@@ -41,3 +46,12 @@ def test_a_constrained_regressor_has_the_pruning_path_of_scikit_learn():
     theirs = sklearn_tree.DecisionTreeRegressor(**parameters).cost_complexity_pruning_path(X, Y)
     np.testing.assert_allclose(ours.ccp_alphas, theirs.ccp_alphas)
     np.testing.assert_allclose(ours.impurities, theirs.impurities)
+
+
+def test_only_held_out_losses_of_a_constrained_regressor_see_its_clipping():
+    model = tw.DecisionTreeRegressor(monotonic_cst=[1, 1, 0, 0], min_samples_leaf=12).fit(X, Y)
+    table, leaves = model.pruning_table(X, Y), model.apply(X)
+    means = np.bincount(leaves, Y)[leaves] / np.bincount(leaves)[leaves]
+    assert table["train_error"][0] == pytest.approx(np.mean((Y - means) ** 2))
+    assert table["error"][0] == pytest.approx(np.mean((Y - model.predict(X)) ** 2))
+    assert table["error"][0] > 1.001 * table["train_error"][0]

@@ -142,10 +142,9 @@ def test_the_bar_advances_through_the_folds(capsys):
     assert {0, 20, 40, 60, 80, 100} <= set(map(int, re.findall(r"(\d+)%", capsys.readouterr().err)))
 
 
-def test_a_file_has_verbose_only_if_it_is_set(tmp_path):
+def test_a_file_keeps_verbose(tmp_path):
     model, path = tw.DecisionTreeClassifier().fit(X[:9], Y[:9] % 2), tmp_path / "model.json"
     tw.save(model, path)
-    assert "verbose" not in path.read_text()
     assert tw.load(path).verbose == 0
     tw.save(model.set_params(verbose=1), path)
     assert tw.load(path).verbose == 1

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from saved_kinds import KINDS, LABELS, NUMBERS, SAVED, TABLE, behaviour, bits, fitted
+from sklearn import config_context
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import KFold
 
@@ -137,7 +138,8 @@ def test_parameters_come_back_as_plain_values(path):
     [("cv", KFold(2), 10), ("random_state", np.random.RandomState(0), None), ("rule", "?", "1se")],
 )
 def test_a_parameter_that_cannot_be_held_is_left_out_with_a_warning(name, value, default, path):
-    estimator = fitted("classifier_cv").set_params(**{name: value})
+    with config_context(skip_parameter_validation=True):
+        estimator = tw.DecisionTreeClassifierCV(**{name: value}).fit(NUMBERS, LABELS)
     with pytest.warns(UserWarning, match=f"{name} is not saved"):
         tw.save(estimator, path)
     assert getattr(tw.load(path), name) == default

@@ -19,12 +19,7 @@ from treewright.estimators.base import BaseDecisionTree
 from treewright.estimators.quinlan_base import QuinlanClassifier
 from treewright.fitted import estimator_of
 from treewright.model_file import document, values
-from treewright.model_file.fields import (
-    DamageError,
-    Field,
-    unchanged,
-    unpickling,
-)
+from treewright.model_file.fields import DamageError, Field, unchanged, unpickling
 from treewright.model_file.models import model_state, read_model
 from treewright.model_file.predictors import predictor_state, read_predictor
 from treewright.pruning import PruningTable
@@ -50,8 +45,9 @@ _TABLE = dict.fromkeys(("alpha", "cp", "n_leaves", "train_error", "error", "se")
 def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted model as JSON that every later release can load, bit for bit.
 
-    The file is replaced whole or not at all. A parameter that JSON cannot hold, such as a splitter
-    or a RandomState, is left out with a warning; it matters only to a later `fit`.
+    The file is replaced whole or not at all. It has the parameters of the fit, and not those set
+    since. One that JSON cannot hold, such as a splitter or a RandomState, is left out with a
+    warning; it matters only to a later `fit`.
 
     Parameters
     ----------
@@ -117,12 +113,10 @@ def _predictor_kinds(estimator: BaseDecisionTree) -> list[str]:
 
 
 def _parameters_state(estimator: Any, kind: type[BaseDecisionTree]) -> dict[str, Any]:
-    parameters = {}
+    parameters, of_fit = {}, estimator._parameters_of_fit()
     for name, default in kind().get_params().items():
-        if name == "verbose" and not getattr(estimator, name):  # 0.1.0 would warn of it
-            continue
         try:
-            spelt = values.encode(getattr(estimator, name, default))
+            spelt = values.encode(of_fit.get(name, getattr(estimator, name, default)))
             _validate(kind, name, values.decode(spelt))
             parameters[name] = spelt
         except (TypeError, InvalidParameterError) as error:

@@ -61,7 +61,7 @@ def to_sklearn(model: Any) -> Any:
     is_extra = isinstance(estimator, cart.ExtraTreeClassifier | cart.ExtraTreeRegressor)
     task = "Classifier" if fitted.classes else "Regressor"
     result = getattr(sklearn.tree, ("ExtraTree" if is_extra else "DecisionTree") + task)()
-    ours = estimator.get_params(deep=False)
+    ours = estimator.get_params(deep=False) | estimator._parameters_of_fit()
     ours["categorical_features"] = estimator.is_categorical_
     ours["criterion"] = fitted.criterion.replace("friedman_mse", "squared_error")
     ours["ccp_alpha"] = getattr(estimator, "ccp_alpha_", ours.get("ccp_alpha", 0.0))
