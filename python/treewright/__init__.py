@@ -1,7 +1,6 @@
 """Exact decision trees, grown fast and compiled to C, Python and SQL."""
 
 from importlib import import_module
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from treewright.estimators.base import BaseDecisionTree
@@ -95,8 +94,6 @@ else:
     def __getattr__(name: str) -> object:
         if name in _MODULE_OF:
             return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
-        if name.isidentifier() and name[0] != "_" and find_spec(f"{__name__}.{name}"):
-            return import_module(f"{__name__}.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__() -> list[str]:

@@ -19,7 +19,7 @@ assert not {"jinja2", "matplotlib"} & set(sys.modules)
 assert set(tw.__all__) <= set(dir(tw))
 
 loaded, names = set(sys.modules), set(vars(tw))
-for name in [*{module: name for name, module in tw._MODULE_OF.items()}.values(), *late]:
+for name in {module: name for name, module in tw._MODULE_OF.items()}.values():
     assert getattr(tw, name).__name__.endswith(name)
     for module in set(sys.modules) - loaded:
         if module.startswith("treewright."):
