@@ -221,3 +221,11 @@ def test_a_csv_is_never_guessed_at(content, message, tmp_path):
     (path := tmp_path / "rows.csv").write_text(content, "utf-8", "surrogateescape")
     with pytest.raises(ValueError, match=message):
         read_csv(path, MODEL.model_)
+
+
+def test_a_misspelt_level_in_a_csv_is_named(tmp_path):
+    (path := tmp_path / "rows.csv").write_text(
+        "größe,town,at\n3,ZÜRICH,\n3,NULL,\n3,東京,", "utf-8"
+    )
+    with pytest.warns(UserWarning, match=r"'town' has values .* missing: \['ZÜRICH'\]"):
+        read_csv(path, MODEL.model_)

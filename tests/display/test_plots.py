@@ -170,6 +170,11 @@ def test_names_stay_text():
         assert " ".join(drawn).count(text.replace("\n", " ")) >= 3  # a test and a leaf too
 
 
+def test_a_grid_of_axes_is_refused():
+    with pytest.raises(ValueError, match="'ax' parameter"):
+        tw.plot_tree(tw.DecisionTreeClassifier().fit(*IRIS), ax=plt.subplots(1, 2)[1])
+
+
 def test_own_colours():
     estimator = tw.DecisionTreeClassifier().fit([[0], [1]], [0, 1])
     _, first, second = cards(tw.plot_tree(estimator, filled=True, fill_colors=["yellow", "navy"]))

@@ -197,6 +197,8 @@ def test_deep_chain():
         ({"feature_names": ["a", "b"]}, "feature_names must contain 1 elements"),
         ({"class_names": ["a"]}, "class_names must contain 2 elements"),
         ({"class_names": "ab"}, "must be an array-like"),
+        ({"class_names": {0: "no", 1: "yes"}}, "class_names is a dict. Give a list"),
+        ({"feature_names": {"a"}}, "feature_names is a set. Give a list"),
         ({"max_depth": -1}, r"max_depth.* int in the range \[0"),
         ({"spacing": 0}, r"spacing.* int in the range \[1"),
         ({"decimals": 1.5}, "decimals.* must be an int"),

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import csv
 import datetime as dt
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,25 @@ def read_csv(path: str, model: Model, delimiter: str = ",") -> NDArray[np.object
         raise ValueError(f"{path} has no rows. Add some, or leave out --data.")
     table = np.full((len(rows), model.schema.n_features), None)
     table[:, list(features)] = rows
+    for index, feature in features.items():
+        if feature.type.has_levels:
+            _warn_of_new_levels(path, feature, table[:, index])
     return table
+
+
+def _warn_of_new_levels(path: str, feature: Feature, values: Iterable[Any]) -> None:
+    """Misspelt levels would pass the check without ever trying their own branches."""
+    new = [
+        value
+        for value in dict.fromkeys(values)
+        if value not in feature.type.level_indices and str(value).lower() not in _MISSING
+    ]
+    if new:
+        warnings.warn(
+            f"{path}: {feature.name!r} has values that are none of its levels, and count as "
+            f"missing: {new!r:.200}. Check their spelling.",
+            stacklevel=2,
+        )
 
 
 def _rows(reader: Iterator[list[str]], features: list[Feature]) -> Iterator[list[Any]]:
@@ -66,13 +85,12 @@ def _value(cell: str, feature: Feature) -> Any:
         return cell if cell in column.level_indices else cell.strip()  # no level means missing
     if word in _MISSING:
         return None
-    is_time = column.is_time
     try:
-        return _moment(cell.strip(), column) if is_time else _number(word)
+        return _moment(cell.strip(), column) if column.is_time else _number(word)
     except ValueError:
         form = (
             "a date such as 2024-03-31 or 2024-03-31 17:05:00"
-            if is_time
+            if column.is_time
             else "a number such as 1234.5"
         )
         raise ValueError(

@@ -22,6 +22,7 @@ _SWITCHES = (
 )
 _CONSTRAINTS = {
     **{name: ["boolean"] for name in _SWITCHES},
+    "ax": [HasMethods("plot"), None],
     "brief": ["boolean", None],
     "class_names": ["array-like", "boolean", None],
     "decimals": [_COUNT],
@@ -47,6 +48,11 @@ def check_options(function: str, arguments: dict[str, Any]) -> None:
 
 def checked_list(given: Any, count: int, argument: str, things: str) -> list[Any]:
     """A list with one entry for each of the tree's features or classes."""
+    if isinstance(given, dict | set | frozenset):
+        raise TypeError(
+            f"{argument} is a {type(given).__name__}. Give a list in the order of the tree's "
+            f"{things}."
+        )
     if len(given) != count:
         raise ValueError(
             f"{argument} must contain {count} elements, got {len(given)}. "
