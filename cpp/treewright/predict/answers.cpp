@@ -85,14 +85,13 @@ Index best_class(Shares shares, std::size_t n_classes, std::span<const double> c
         return shares.values.empty() ? 0 : shares.label(greatest - shares.values.begin());
     }
     checkpoint(n_classes * shares.values.size());
-    Index cheapest = 0;
-    double least = expected_cost(shares, 0, n_classes, costs);
-    for (Index label = 1; label < n_classes; ++label) {
-        if (const double cost = expected_cost(shares, label, n_classes, costs);
-            clearly_exceeds(least, cost)) {
-            least = cost;
-            cheapest = label;
-        }
+    // From the last class down, so that the least cost is known by the time that it decides.
+    auto cheapest = static_cast<Index>(n_classes - 1);
+    double least = expected_cost(shares, cheapest, n_classes, costs);
+    for (Index label = cheapest; label-- > 0;) {
+        const double cost = expected_cost(shares, label, n_classes, costs);
+        cheapest = clearly_exceeds(cost, least) ? cheapest : label;
+        least = std::min(least, cost);
     }
     return cheapest;
 }

@@ -47,7 +47,7 @@ void check_costs(const TreeShape& shape, std::span<const double> costs);
 double expected_cost(Shares shares, Index label, std::size_t n_classes,
                      std::span<const double> costs);
 
-// The class of least expected cost, and the lowest among equals.
+// The first class whose expected cost does not clearly exceed the least.
 Index best_class(Shares shares, std::size_t n_classes, std::span<const double> costs);
 
 // The same for each output of each node.

@@ -2,13 +2,12 @@
 
 A row's score for a class is the sum of the votes that it collects, and its probabilities are the
 scores over their total. Scores within `TIE_TOLERANCE` of the greatest tie with it, and the lowest
-of those classes is predicted. With costs, the classes are tried from the lowest up, and one takes
-over only if its expected cost is less by more than that tolerance.
+of those classes is predicted. With costs, it is the lowest class whose expected cost is within that
+tolerance of the least.
 """
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -95,11 +94,9 @@ def chosen_class(scores: Votes, costs: list[list[float]] | None) -> int:
     evened = with_ties_even(scores).items()
     if costs is None:
         return min(evened, key=lambda item: (-item[1], item[0]))[0]
-    cheapest, least, tie = 0, math.inf, 1 - TIE_TOLERANCE
-    for label in range(len(costs)):
-        if (cost := sum(score * costs[truth][label] for truth, score in evened)) < least * tie:
-            cheapest, least = label, cost
-    return cheapest
+    expected = [sum(score * costs[truth][k] for truth, score in evened) for k in range(len(costs))]
+    least = min(expected)
+    return next(k for k, cost in enumerate(expected) if cost * (1 - TIE_TOLERANCE) <= least)
 
 
 def _votes(table: _core.NodeTable, weight: float) -> list[Votes]:

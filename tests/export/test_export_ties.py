@@ -1,0 +1,48 @@
+"""Ties between classes are judged against the best class, in the model and in every export."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import treewright as tw
+from built_committees import SCHEMA, _table
+from run_exports import check_exports
+from treewright import _core
+from treewright.model import Model
+
+KINDS = ["plain tree", "blended tree", "ordered rules", "voting rules", "boosted"]
+ROWS = [[size, 0, 0, 0] for size in (0, 1, np.nan)]
+
+
+def classifier(kind, shares, costs):
+    """It gives every row these class shares."""
+    test = 0, _core.TEST_AT_MOST, 0.5, []
+    leaf = 1, 0, 0, [], dict(enumerate(shares))
+    if "rules" in kind:
+        member = _table(_core.RuleSet, [(1, 0, 0, [test], leaf[4]), leaf], 3, "ordered" in kind)
+    else:
+        member = _table(
+            _core.Tree, [(2, 2, 0, [test], leaf[4]), leaf, leaf], 3, "plain" not in kind
+        )
+    members = [member] * (2 if kind == "boosted" else 1)
+    estimator = tw.DecisionTreeClassifier()
+    estimator._model = Model(
+        replace(SCHEMA, names=None, types={}),
+        member if "tree" in kind else _core.Committee(members, [1.0] * len(members)),
+        "entropy",
+        classes=(np.arange(3),),
+        costs=np.array(costs),
+        class_factors=np.ones(3),
+    )
+    return estimator
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("steps", "label"), [((2, 1, 0), 1), ((1, 2, 0), 0), ((0, 1, 2), 0)])
+def test_the_first_class_that_ties_with_the_least_cost_is_chosen(kind, steps, label):
+    """Expected costs one step apart tie, and those two steps apart do not."""
+    costs = (1 - np.eye(3)) * (1 + 0.7e-11 * np.array(steps)) / [2, 3, 3]
+    estimator = classifier(kind, [0.5, 0.25, 0.25], costs)
+    assert estimator.predict(ROWS).tolist() == [label] * len(ROWS)
+    check_exports(estimator, ROWS)
