@@ -26,7 +26,12 @@ class Coding:
         offsets = (numbers - numbers.min()).view(np.uint64)
         used_bits = int(np.bitwise_or.reduce(offsets)) or 1
         shift = (used_bits & -used_bits).bit_length() - 1
-        return cls(offsets >> np.uint64(shift), int(numbers.min()) % 2**bits, shift)
+        stored, least = offsets >> np.uint64(shift), int(numbers.min())
+        # A round base takes less code, so it is lowered as far as the stored bits have room.
+        greatest = int(stored.max())
+        room = 2 ** greatest.bit_length() - 1 - greatest
+        drop = max(rest for k in range(bits + 1) if (rest := (least >> shift) % 2**k) <= room)
+        return cls(stored + np.uint64(drop), (least - (drop << shift)) % 2**bits, shift)
 
     def pooled(self) -> Coding:
         pool, indices = np.unique(self.stored, return_inverse=True)

@@ -93,5 +93,5 @@ class Array:
         """An expression for one item."""
         call = f"{prefix}_read_{self.type.removesuffix('_t')}"
         if self.halved:
-            return f"(uint8_t)({call}(&{self.name}[{index} / 2]) >> {index} % 2 * 4 & 0xf)"
+            return f"(uint8_t)({call}(&{self.name}[{index} / 2]) >> ({index} % 2 ? 4 : 0) & 0xf)"
         return f"{call}(&{self.name}[{index}])"

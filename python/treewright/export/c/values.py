@@ -57,13 +57,14 @@ class PackedValues:
         return PackedValues(terms, fraction)
 
     def array(self) -> Array:
-        """The stream, with the highest bit first in each field and in each byte."""
+        """The stream, with the highest bit first in each field, and the lowest in each byte."""
         bits = [
             np.unpackbits(field.stored.astype(">u8").view(np.uint8)).reshape(-1, 64)
             for field in self.fields
         ]
         used = [b[:, 64 - field.stored_bits :] for b, field in zip(bits, self.fields, strict=True)]
-        return Array.of_words("stream", np.packbits(np.hstack(used)).tolist(), 8)
+        stream = np.packbits(np.hstack(used), bitorder="little")
+        return Array.of_words("stream", stream.tolist(), 8)
 
     def summands(self, name: str) -> list[str]:
         """Expressions that add up to the bits of the value that starts at bit `at`."""
