@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from treewright import _core
-from treewright.export.lowering import plain_labels
+from treewright.export.facts import plain_labels
 from treewright.model import Model
 
 _MOST_LISTED = 20

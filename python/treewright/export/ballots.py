@@ -8,12 +8,17 @@ tolerance of the least.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice, pairwise
 from typing import Any
 
+import numpy as np
+
 from treewright import _core
-from treewright.export.conditions import Atom, LevelTest, Splits, ThresholdTest
-from treewright.export.lowering import plain_labels
+from treewright.export.conditions import Atom, Condition, LevelTest, Splits, ThresholdTest
+from treewright.export.facts import plain_labels
+from treewright.export.lowering import Answer, Step
 from treewright.model import Model
 from treewright.schema import Feature, Schema
 from treewright.tree_view import children
@@ -45,6 +50,21 @@ class VotingTree:
     """Splits and leaves in preorder. A leaf's votes count as much as reaches it, out of 1."""
 
     nodes: list[Fork | Votes]
+    subtree_end: list[int]
+
+    def all_votes(self) -> list[Votes]:
+        """Those of each leaf."""
+        return [node for node in self.nodes if not isinstance(node, Fork)]
+
+    def branch_orders(self) -> dict[int, list[int]]:
+        """Each fork's branches by rising Strahler number. A fork comes after those below it."""
+        strahler, orders = [0] * len(self.nodes), {}
+        for at in reversed(range(len(self.nodes))):
+            if isinstance(fork := self.nodes[at], Fork):
+                ranks = [strahler[child] for child in fork.children]
+                orders[at] = order = sorted(range(len(ranks)), key=ranks.__getitem__)
+                strahler[at] = max(ranks[order[-1]], ranks[order[-2]] + 1)
+        return orders
 
 
 @dataclass(frozen=True)
@@ -54,6 +74,10 @@ class VotingRules:
     rules: list[Rule]
     default: Votes
     ordered: bool
+
+    def all_votes(self) -> list[Votes]:
+        """Those of each rule, and then the default."""
+        return [*(rule.votes for rule in self.rules), self.default]
 
 
 @dataclass(frozen=True)
@@ -82,7 +106,21 @@ def lower_votes(model: Model, committee: _core.Committee) -> Ballot:
     )
 
 
-def with_ties_even(scores: Votes) -> Votes:
+def rule_steps(rules: Iterable[Iterable[Atom]]) -> list[Step]:
+    """Steps that answer with the index of the first rule that holds, or the one after the last."""
+    conditions = (tuple(Condition([], atom) for atom in atoms) for atoms in rules)
+    steps = [Step("answer", 0, each, at) for at, each in enumerate(conditions)]
+    return [*steps, Step("close", 0, (), len(steps))]
+
+
+def answer_of(votes: Votes, ballot: Ballot) -> Answer:
+    """What the model says of a row that collects just these votes."""
+    total = sum(votes.values())
+    shares = [vote / total for vote in _with_ties_even(votes).values()]
+    return Answer([chosen_class(votes, ballot.costs)], shares, list(votes), [len(ballot.labels)])
+
+
+def _with_ties_even(scores: Votes) -> Votes:
     """Raise the scores that tie with the greatest to it."""
     greatest = max(scores.values())
     least_tied = greatest * (1 - TIE_TOLERANCE)
@@ -91,7 +129,7 @@ def with_ties_even(scores: Votes) -> Votes:
 
 def chosen_class(scores: Votes, costs: list[list[float]] | None) -> int:
     """The index of the class that these scores predict."""
-    evened = with_ties_even(scores).items()
+    evened = _with_ties_even(scores).items()
     if costs is None:
         return min(evened, key=lambda item: (-item[1], item[0]))[0]
     expected = [sum(score * costs[truth][k] for truth, score in evened) for k in range(len(costs))]
@@ -100,21 +138,28 @@ def chosen_class(scores: Votes, costs: list[list[float]] | None) -> int:
 
 
 def _votes(table: _core.NodeTable, weight: float) -> list[Votes]:
-    pairs = list(zip(table.value_columns.tolist(), (table.values * weight).tolist(), strict=True))
-    first = table.first_value.tolist()
-    return [dict(pairs[first[node] : first[node + 1]]) for node in range(table.n_nodes)]
+    """Those of each leaf or rule, in order."""
+    counts = table.nodes["n_values"]
+    has_votes = table.nodes["n_branches"] == 0
+    kept = has_votes.repeat(counts)
+    amounts = (table.values[kept] * weight).tolist()
+    pairs = zip(table.value_columns[kept].tolist(), amounts, strict=True)
+    return [dict(islice(pairs, count)) for count in counts[has_votes].tolist()]
 
 
 def _lower_tree(schema: Schema, tree: _core.Tree, weight: float) -> VotingTree:
-    splits, weights = Splits(schema, tree), tree.nodes["weight"].tolist()
-    subtree_end = tree.subtree_end.tolist()
-    nodes: list[Fork | Votes] = list(_votes(tree, weight))
-    for node in range(tree.n_nodes):
-        if below := children(subtree_end, node):
-            total = sum(weights[child] for child in below)
-            shares = [weights[child] / total for child in below]
-            nodes[node] = Fork(splits.test(splits.test_ids(node)[0]), below, shares)
-    return VotingTree(nodes)
+    splits, votes = Splits(schema, tree), iter(_votes(tree, weight))
+    subtree_end, weights = tree.subtree_end.tolist(), tree.nodes["weight"]
+    totals = np.bincount(tree.parent[1:], weights[1:])
+    shares = [1.0, *(weights[1:] / totals[tree.parent[1:]]).tolist()]
+    nodes: list[Fork | Votes] = []
+    for node, (first_test, end) in enumerate(pairwise(tree.first_test.tolist())):
+        if first_test < end:
+            below = children(subtree_end, node)
+            nodes.append(Fork(splits.test(first_test), below, [shares[child] for child in below]))
+        else:
+            nodes.append(next(votes))
+    return VotingTree(nodes, subtree_end)
 
 
 def _lower_rules(schema: Schema, rule_set: _core.RuleSet, weight: float) -> VotingRules:

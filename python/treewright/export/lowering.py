@@ -25,8 +25,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from treewright import _core
 from treewright.export.conditions import Condition, Splits
+from treewright.export.facts import check_proba, plain_labels
 from treewright.model import Model
 from treewright.schema import Feature
 from treewright.tree_view import children
@@ -116,8 +116,7 @@ def lower(
     by_leaf : bool
         Whether to merge nothing, so that there is an answer for each leaf, in the tree's order.
     """
-    if proba and not model.classes:
-        raise ValueError("proba=True needs a classifier; export this regressor with proba=False.")
+    check_proba(model, proba)
     answers, answer_of = _leaf_answers(model, proba, by_leaf)
     steps = list(_steps(model, answer_of, max_nesting))
     read = {i for step in steps for condition in step.conditions for i in condition.features()}
@@ -129,31 +128,6 @@ def lower(
         n_outputs=model.tree.n_outputs,
         proba=proba,
     )
-
-
-def plain_labels(model: Model) -> list[list[Any]]:
-    """The class labels of each output, as Python's own types."""
-    outputs = []
-    for labels in model.classes:
-        if labels.dtype == "datetime64[ns]":  # these would come out as integers
-            labels = labels.astype("datetime64[us]")
-        outputs.append([v.item() if isinstance(v, np.generic) else v for v in labels])
-    return outputs
-
-
-def members_of(model: Model) -> Sequence[_core.Tree | _core.RuleSet]:
-    """The model's trees or rule sets, be there one or several."""
-    return model.committee.members if model.committee else [model.tree]
-
-
-def thresholds_of(model: Model) -> dict[int, list[float]]:
-    """The finite thresholds on each feature that the model tests."""
-    thresholds: dict[int, list[float]] = {i: [] for i in model.tested_features.tolist()}
-    for member in members_of(model):
-        for feature, threshold in member.tests[["feature", "threshold"]].tolist():
-            if math.isfinite(threshold):
-                thresholds[feature].append(threshold)
-    return thresholds
 
 
 def _leaf_answers(model: Model, proba: bool, by_leaf: bool) -> tuple[list[Answer], list[int]]:

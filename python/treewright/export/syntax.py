@@ -1,4 +1,4 @@
-"""The part of spelling a Program that all targets share."""
+"""The part of spelling steps that all targets share."""
 
 from __future__ import annotations
 
@@ -6,12 +6,13 @@ import math
 import re
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from treewright import moments
 from treewright.export.conditions import Atom, Compare, Condition, Member, Missing
-from treewright.export.lowering import Program, Step, StepKind
+from treewright.export.lowering import Step, StepKind
+from treewright.schema import Feature
 
 
 @dataclass(slots=True)
@@ -32,8 +33,8 @@ class Syntax(ABC):
     false: str
     conjunction: str
 
-    def __init__(self, program: Program) -> None:
-        self.program = program
+    def __init__(self, features: Mapping[int, Feature]) -> None:
+        self.features = features
 
     @abstractmethod
     def compare(self, atom: Compare) -> str: ...
@@ -51,7 +52,7 @@ class Syntax(ABC):
     def note(self, atom: Atom) -> str:
         """The date that a threshold in seconds stands for."""
         if isinstance(atom, Compare):
-            column = self.program.inputs[atom.feature].type
+            column = self.features[atom.feature].type
             if column.is_time:
                 return moments.short_text(column.kind, atom.threshold)
         return ""
@@ -65,10 +66,10 @@ class Syntax(ABC):
         """Several conditions that must all hold."""
         return self.conjunction.join(f"({part})" for part in parts)
 
-    def lines(self, answers: Sequence[str]) -> list[Line]:
+    def lines(self, steps: Sequence[Step], answers: Sequence[str]) -> list[Line]:
         """Spell every step, given the text of each answer."""
         lines = []
-        for step in self.program.steps:
+        for step in steps:
             parts = [self._condition(condition) for condition in step.conditions]
             text = parts[0] if len(parts) == 1 else self.all_of(parts)
             answer = "" if step.kind == "open" else answers[step.answer]

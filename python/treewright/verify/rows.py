@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from treewright import _core
 from treewright.bridge import core_table
-from treewright.export.lowering import plain_labels, thresholds_of
+from treewright.export.facts import plain_labels, thresholds_of
 from treewright.model import Model
 from treewright.moments import EPOCH
 from treewright.schema import ColumnType

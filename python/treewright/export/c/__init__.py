@@ -10,9 +10,11 @@ from __future__ import annotations
 from typing import Any
 
 from treewright.export.c.header import Header
+from treewright.export.lowering import collector_paused
 from treewright.fitted import model_of
 
 
+@collector_paused()
 def export_c(
     model: Any,
     name: str = "model",

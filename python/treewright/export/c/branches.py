@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import heapq
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
 from treewright.export.c.constants import Constants
 from treewright.export.c.decisions import Decision
 from treewright.export.c.input_types import InputType
 from treewright.export.c.level_sets import LevelSets
 from treewright.export.conditions import Compare, Condition, Member, Missing
-from treewright.export.lowering import Program, Step, StepKind
+from treewright.export.lowering import Step, StepKind
 from treewright.export.syntax import Line, Syntax
+from treewright.schema import Feature
 
 # An optimising compiler takes a second or two over this many tests, and minutes over 50,000.
 MOST_TESTS = 1024
@@ -98,13 +99,12 @@ class CSyntax(Syntax):
 
     def __init__(
         self,
-        program: Program,
-        steps: list[Step],
+        features: Mapping[int, Feature],
         constants: Constants,
         input_type: InputType,
         level_sets: LevelSets,
     ) -> None:
-        super().__init__(replace(program, steps=steps))
+        super().__init__(features)
         self._constants = constants
         self._input_type = input_type
         self._level_sets = level_sets

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from treewright import _core
 from treewright.export.c.branches import CSyntax, Walk, busiest, steps_of
 from treewright.export.c.constants import Constants
 from treewright.export.c.decisions import Decision, longest_path, members
@@ -16,7 +15,8 @@ from treewright.export.c.literals import Array, working_type
 from treewright.export.c.plans import plan
 from treewright.export.c.records import Records
 from treewright.export.c.table import Table
-from treewright.export.lowering import Step, collector_paused
+from treewright.export.facts import description
+from treewright.export.lowering import collector_paused
 from treewright.model import Model
 from treewright.templating import render
 
@@ -48,7 +48,7 @@ class Header:
         self.program, self.input_type = planned.program, planned.input_type
         self.results, self.tally = planned.results, planned.tally
         self.n_answers = (self.tally or self.results).n_answers
-        self.description = _description(model)
+        self.description = description(model)
 
         roots, inputs = planned.roots, self.program.inputs.values()
         self.longest_path = sum(map(longest_path, roots))
@@ -71,21 +71,16 @@ class Header:
 
         # Otherwise the branches return predictions, and not links or the numbers of answers.
         self.numbered = bool(self.program.tabulated or self.table or self.tally)
-        self.helpers = set(self.table.helpers if self.table else ())
-        self.walks = [
-            self._spell(steps, [entry_of[to] if isinstance(to, Decision) else to for to in exits])
-            for steps, exits in tops
-        ]
+        syntax = CSyntax(self.program.inputs, self.constants, self.input_type, self.level_sets)
+        spell = str if self.numbered else self.results.literal
+        self.walks = []
+        for steps, exits in tops:
+            links = [entry_of[to] if isinstance(to, Decision) else to for to in exits]
+            self.walks.append(Walk(syntax.lines(steps, [*map(spell, links)]), links))
+        self.helpers = syntax.helpers | (self.table.helpers if self.table else set())
         self.sets = self.level_sets.array()
         if self.tally:
             self.tally.lay_out(self.walks, chosen, optimize == "speed")
-
-    def _spell(self, steps: list[Step], links: list[int]) -> Walk:
-        spell = str if self.numbered else self.results.literal
-        syntax = CSyntax(self.program, steps, self.constants, self.input_type, self.level_sets)
-        lines = syntax.lines([spell(link) for link in links])
-        self.helpers |= syntax.helpers
-        return Walk(lines, links)
 
     def arrays(self) -> list[Array]:
         """Every table that the header defines, with a regressor's values as plain doubles."""
@@ -136,12 +131,3 @@ class Header:
             "GREATEST": f"{sign - (1 << format_of.nmant):#x}",
             "LEAST": f"{2 * sign - (1 << format_of.nmant):#x}u",
         }
-
-
-def _description(model: Model) -> str:
-    if model.committee is None:
-        return f"A decision tree {'classifier' if model.classes else 'regressor'}"
-    first, *others = model.committee.members
-    if others:
-        return "A boosted classifier"
-    return "A decision tree classifier" if isinstance(first, _core.Tree) else "A rule set"

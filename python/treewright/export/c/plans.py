@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from treewright import _core
-from treewright.export.ballots import Ballot, Votes, chosen_class, lower_votes, with_ties_even
+from treewright.export.ballots import Ballot, Votes, answer_of, lower_votes
 from treewright.export.c.constants import Constants
 from treewright.export.c.decisions import Decision, decide
 from treewright.export.c.input_types import InputType, choose_input_type
 from treewright.export.c.results import Results
 from treewright.export.c.tally import Tally
-from treewright.export.c.voters import Voters, has_one_root, votes_of
+from treewright.export.c.voters import Voters, has_one_root
 from treewright.export.lowering import Answer, Program, lower
 from treewright.model import Model
 
@@ -65,7 +65,7 @@ def _plan_votes(
         return Plan(program, input_type, results, tally.roots, voters.traffic, tally)
 
     # Each row collects the votes of one leaf or rule, so the answers can be worked out now.
-    answers, index_of = _answers(ballot, votes_of(first), proba)
+    answers, index_of = _answers(ballot, first.all_votes(), proba)
     program = Program([], answers, ballot.inputs, [ballot.labels], 1, proba)
     results = Results(program, constants)
     root = voters.root(first, lambda votes: results.numbers[index_of[tuple(votes.items())]])
@@ -80,14 +80,8 @@ def _answers(
     index_of: dict[Hashable, int] = {}
     known: dict[Hashable, int] = {}
     for items in dict.fromkeys(tuple(votes.items()) for votes in all_votes):
-        label = chosen_class(votes := dict(items), ballot.costs)
-        index_of[items] = known.setdefault(items if proba else label, len(answers))
+        answer = answer_of(dict(items), ballot)
+        index_of[items] = known.setdefault(items if proba else answer.outputs[0], len(answers))
         if index_of[items] == len(answers):
-            answers.append(Answer([label], _shares(votes), list(votes)))
+            answers.append(answer)
     return answers, index_of
-
-
-def _shares(votes: Votes) -> list[float]:
-    """The probabilities of a row that collects just these votes, with ties made equal."""
-    total = sum(votes.values())
-    return [vote / total for vote in with_ties_even(votes).values()]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from treewright.export.c.decisions import Decision, most_waiting
 from treewright.export.c.literals import Array
 from treewright.export.c.packing import Packing
 from treewright.export.c.results import returned_values
-from treewright.export.c.voters import Member, Voters, has_one_root, votes_of
+from treewright.export.c.voters import Member, Voters, has_one_root
 
 _TOTAL_BITS = 62  # the scores add up to about 2^62 at most, which leaves long division its room
 _EXPONENT_BITS = 11
@@ -75,9 +75,14 @@ class Tally:
 
     def _add(self, member: Member, weight: float, voters: Voters) -> None:
         # A power of two brings the votes within 1 and keeps a small fraction small.
-        greatest = max(sum(votes.values()) for votes in votes_of(member))
+        greatest = max(sum(votes.values()) for votes in member.all_votes())
         scale = 2.0 ** math.ceil(math.log2(greatest) - _ROUNDING)
-        run, first = partial(self._run, scale), len(self.roots)
+        first = len(self.roots)
+        run_of = cache(lambda items: self._run(scale, dict(items)))  # most leaves repeat
+
+        def run(votes: Votes) -> int:
+            return run_of(tuple(votes.items()))
+
         voter = Voter(weight * scale, range(0))
         if isinstance(member, VotingRules) and not member.ordered:
             for decision, votes in voters.rules(member.rules):
@@ -146,7 +151,7 @@ class Tally:
 
 def _most_votes(member: Member) -> float:
     """A bound on the total that one row collects."""
-    totals = [sum(votes.values()) for votes in votes_of(member)]
+    totals = [sum(votes.values()) for votes in member.all_votes()]
     return max(totals) if has_one_root(member) else sum(totals)
 
 

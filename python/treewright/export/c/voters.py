@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from itertools import accumulate
 
 from treewright.export.ballots import Fork, Rule, Votes, VotingRules, VotingTree
 from treewright.export.c.amounts import Amounts
@@ -17,13 +16,6 @@ Member = VotingTree | VotingRules
 def has_one_root(member: Member) -> bool:
     """Whether it is one tree of decisions. Each rule that votes beside others is its own."""
     return isinstance(member, VotingTree) or member.ordered
-
-
-def votes_of(member: Member) -> list[Votes]:
-    """The votes of each leaf or rule."""
-    if isinstance(member, VotingTree):
-        return [node for node in member.nodes if not isinstance(node, Fork)]
-    return [*(rule.votes for rule in member.rules), member.default]
 
 
 class Voters:
@@ -87,47 +79,42 @@ class Voters:
         return Decision(Condition([], last), yes, no, self._node(traffic), n_tests, earlier)
 
     def _tree(self, tree: VotingTree, number: Callable[[Votes], int]) -> Decision | int:
-        reach = [1.0] * len(tree.nodes)
-        for index, node in enumerate(tree.nodes):
+        nodes, orders = tree.nodes, tree.branch_orders()
+        reach = [1.0] * len(nodes)
+        for index, node in enumerate(nodes):
             if isinstance(node, Fork):
                 for child, share in zip(node.children, node.shares, strict=True):
                     reach[child] = reach[index] * share
 
-        made: list[Decision | int] = [0] * len(tree.nodes)
-        nesting = [0] * len(tree.nodes)  # Strahler numbers
-        for index, node in reversed(list(enumerate(tree.nodes))):
-            if isinstance(node, Fork):
-                ranks = [nesting[child] for child in node.children]
-                order = sorted(range(len(ranks)), key=ranks.__getitem__, reverse=True)
-                nesting[index] = max(ranks[order[0]], ranks[order[1]] + 1)
-                below = [made[child] for child in node.children]
-                made[index] = self._fork(node, below, order, reach[index])
+        made: list[Decision | int] = [0] * len(nodes)
+        for index in reversed(range(len(nodes))):
+            if isinstance(node := nodes[index], Fork):
+                made[index] = self._fork(node, made, orders[index], reach[index])
             else:
                 made[index] = number(node)
         return made[0]
 
     def _fork(
-        self, fork: Fork, below: list[Decision | int], order: list[int], traffic: float
+        self, fork: Fork, made: list[Decision | int], order: list[int], traffic: float
     ) -> Decision | int:
-        """A chain that asks of each branch in turn, and ends in the first of `order`.
+        """A chain that asks of each branch in turn, and ends in the last of `order`.
 
         That one nests deepest. A blend takes it last, when nothing else of this split is waiting.
         """
-        rest = below[order[0]]
-        _, *totals = accumulate(fork.shares[branch] for branch in order)
-        for branch, total in zip(order[1:], totals, strict=True):
-            yes, atom = below[branch], settled(fork.test.takes(branch, False), self._input_type)
+        rest, total = made[fork.children[order[-1]]], fork.shares[order[-1]]
+        blends = self._can_blend(fork)
+        for branch in order[-2::-1]:
+            yes, share = made[fork.children[branch]], fork.shares[branch]
+            total += share
             if yes == rest:
                 continue
-            blend = None
-            if self._can_blend(fork):
-                waiting = max(most_waiting(yes) + 1, most_waiting(rest))
-                blend = Blend(fork.test, branch, self.amounts.store(fork.shares[branch] / total))
-            elif isinstance(atom, bool):
+            atom, blend = fork.test.takes(branch, False), None
+            if blends:
+                blend = Blend(fork.test, branch, self.amounts.store(share / total))
+            elif isinstance(atom := settled(atom, self._input_type), bool):
                 rest = yes if atom else rest
                 continue
-            else:
-                waiting = max(most_waiting(yes), most_waiting(rest))
+            waiting = max(most_waiting(yes) + blends, most_waiting(rest))
             n_tests = 1 + max(longest_path(yes), longest_path(rest))
             node = self._node(traffic)
             rest = Decision(Condition([], atom), yes, rest, node, n_tests, (), blend, waiting)

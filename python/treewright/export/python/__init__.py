@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from treewright.export.lowering import collector_paused, lower, plain_labels
+from treewright.export.facts import description, plain_labels
+from treewright.export.lowering import collector_paused, lower
 from treewright.export.python.inputs import Inputs
 from treewright.export.python.spelling import PythonSyntax, literal, type_name
 from treewright.export.python.votes import voting_parts
@@ -44,6 +45,7 @@ def export_python(model: Any) -> str:
     return render(
         template,
         **parts,
+        description=description(fitted),
         literal=literal,
         several=several,
         classes=_per_output(labels) if labels else None,
@@ -57,14 +59,15 @@ def _tree_parts(model: Model) -> dict[str, Any]:
     program = lower(model)
     detailed = lower(model, proba=True) if model.classes else program
     inputs = Inputs(model, detailed.inputs)
+    syntax = PythonSyntax(inputs)
     predictions = [_per_output(program.predictions(answer)) for answer in program.answers]
     shares = [_per_output(answer.proba) for answer in detailed.answers if answer.shares]
     lookups = [f"_PROBA[{row}]" for row in range(len(shares))]
     return {
         "inputs": inputs,
         "shares": shares,
-        "lines": PythonSyntax(program, inputs).lines(predictions),
-        "proba_lines": PythonSyntax(detailed, inputs).lines(lookups) if shares else [],
+        "lines": syntax.lines(program.steps, predictions),
+        "proba_lines": syntax.lines(detailed.steps, lookups) if shares else [],
     }
 
 

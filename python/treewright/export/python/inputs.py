@@ -14,7 +14,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treewright import _core
-from treewright.export.lowering import members_of
 from treewright.export.syntax import Names, words
 from treewright.model import Model
 from treewright.schema import ColumnType, Feature
@@ -88,7 +87,7 @@ def _reader(column: ColumnType) -> str:
 def _reads_per_row(model: Model) -> NDArray[np.float64]:
     """About how often a row like those of training has each feature tested."""
     reads = np.zeros(model.schema.n_features)
-    for member in members_of(model):
+    for member in model.members:
         nodes = member.nodes
         # Most rows fail a rule's first condition, and few need a split's surrogates.
         testing = np.flatnonzero(nodes["n_tests"])

@@ -7,7 +7,7 @@ import math
 from typing import Any
 
 from treewright.export.conditions import Atom, Compare, Member, Missing
-from treewright.export.lowering import Program, Step
+from treewright.export.lowering import Step
 from treewright.export.python.inputs import Inputs
 from treewright.export.syntax import Syntax, relation
 
@@ -45,8 +45,8 @@ class PythonSyntax(Syntax):
 
     true, false, conjunction = "True", "False", " and "
 
-    def __init__(self, program: Program, inputs: Inputs) -> None:
-        super().__init__(program)
+    def __init__(self, inputs: Inputs) -> None:
+        super().__init__({i: each.feature for i, each in inputs.by_position.items()})
         self._inputs = inputs.by_position
 
     def compare(self, atom: Compare) -> str:
@@ -57,7 +57,7 @@ class PythonSyntax(Syntax):
 
     def member(self, atom: Member) -> str:
         local, levels = self._inputs[atom.feature].value, atom.levels
-        column = self.program.inputs[atom.feature].type
+        column = self.features[atom.feature].type
         if column.kind == "ordered" and isinstance(levels, range) and len(levels) > 1:
             return f"{'not ' if atom.negated else ''}{levels[0]} <= {local} <= {levels[-1]}"
         values = levels if column.kind == "ordered" else [column.levels[i] for i in levels]

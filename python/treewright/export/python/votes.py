@@ -20,9 +20,10 @@ from treewright.export.ballots import (
     VotingTree,
     chosen_class,
     lower_votes,
+    rule_steps,
 )
 from treewright.export.conditions import Condition, ThresholdTest, negation
-from treewright.export.lowering import Program, Step
+from treewright.export.lowering import Step
 from treewright.export.python.inputs import Inputs
 from treewright.export.python.spelling import PythonSyntax, literal
 from treewright.export.syntax import Line
@@ -44,7 +45,8 @@ def voting_parts(model: Model, committee: _core.Committee) -> dict[str, Any]:
     """What the template needs for a model that has a committee."""
     ballot = lower_votes(model, committee)
     inputs = Inputs(model, ballot.inputs)
-    plans = [_Plan(ballot, inputs, index) for index in range(len(ballot.members))]
+    syntax = PythonSyntax(inputs)
+    plans = [_Plan(ballot, inputs, syntax, index) for index in range(len(ballot.members))]
     parts = {
         "inputs": inputs,
         "members": [plan.member() for plan in plans],
@@ -60,27 +62,25 @@ def voting_parts(model: Model, committee: _core.Committee) -> dict[str, Any]:
 class _Plan:
     """A member's steps. Each answer is the index of a rule, a leaf, or a split that blends."""
 
-    def __init__(self, ballot: Ballot, inputs: Inputs, index: int) -> None:
+    def __init__(self, ballot: Ballot, inputs: Inputs, syntax: PythonSyntax, index: int) -> None:
         member = ballot.members[index]
-        self._ballot, self._inputs = ballot, inputs
+        self._ballot, self._inputs, self._syntax = ballot, inputs, syntax
         self._nodes: list[Fork | Votes]
         if isinstance(member, VotingTree):
-            kind, self._nodes, steps = "tree", member.nodes, _tree_steps(member.nodes)
+            kind, self._nodes, self._steps = "tree", member.nodes, list(_tree_steps(member))
         else:
-            kind, steps = "rules", _rule_steps(member)
-            self._nodes = [*(rule.votes for rule in member.rules), member.default]
+            kind, self._steps = "rules", rule_steps(rule.conditions for rule in member.rules)
+            self._nodes = list(member.all_votes())
         self._is_tree = kind == "tree"
         self._name = f"_{kind}_{index + 1}" if len(ballot.members) > 1 else f"_{kind}"
         self.gathers = isinstance(member, VotingRules) and not member.ordered
-        program = Program(list(steps), [], ballot.inputs, [ballot.labels], 1, False)
-        self._syntax = PythonSyntax(program, inputs)
 
     def member(self) -> _Member:
         """The member as a function that returns its votes."""
-        steps, inputs = self._syntax.program.steps, self._inputs.by_position
+        steps, inputs = self._steps, self._inputs.by_position
         read = {i for step in steps for each in step.conditions for i in each.features()}
         parameters = ["row", *(local for i in sorted(read) if (local := inputs[i].local))]
-        lines = self._syntax.lines(list(map(self._votes, range(len(self._nodes)))))
+        lines = self._syntax.lines(self._steps, list(map(self._votes, range(len(self._nodes)))))
         table = list(map(self._entry, self._nodes)) if self._is_tree else []
         return _Member(self._name, parameters, lines, self.gathers, table)
 
@@ -98,8 +98,8 @@ class _Plan:
                 labels.append(literal(ballot.labels[chosen_class(node, ballot.costs)]))
                 shares.append(f"_PROBA[{row_of.setdefault(votes, len(row_of))}]")
         return {
-            "lines": self._syntax.lines(labels),
-            "proba_lines": self._syntax.lines(shares),
+            "lines": self._syntax.lines(self._steps, labels),
+            "proba_lines": self._syntax.lines(self._steps, shares),
             "shares": [f"_shares({votes})" for votes in row_of],
         }
 
@@ -125,20 +125,9 @@ class _Plan:
         return f"_Split({literal(feature.name)}, {literal(cut)}, {dict(branches)!r})"
 
 
-def _rule_steps(rules: VotingRules) -> Iterator[Step]:
-    for at, rule in enumerate(rules.rules):
-        yield Step("answer", 0, tuple(Condition([], atom) for atom in rule.conditions), at)
-    yield Step("close", 0, (), len(rules.rules))
-
-
-def _tree_steps(nodes: list[Fork | Votes]) -> Iterator[Step]:
+def _tree_steps(tree: VotingTree) -> Iterator[Step]:
     """Steps as `lowering` lays them out, and at each split one for a row that it cannot place."""
-    strahler, end = [0] * len(nodes), list(range(1, len(nodes) + 1))
-    for at, node in reversed(list(enumerate(nodes))):
-        if isinstance(node, Fork):
-            highest, second, *_ = sorted([-1, *(strahler[i] for i in node.children)], reverse=True)
-            strahler[at], end[at] = max(highest, second + 1), end[node.children[-1]]
-
+    nodes, orders = tree.nodes, tree.branch_orders()
     # A number that one split has placed is not missing anywhere below it.
     placed_in: dict[int, range] = {}
     pending: list[Step | tuple[int, int, tuple[Condition, ...]]] = [(0, 0, ())]
@@ -154,12 +143,12 @@ def _tree_steps(nodes: list[Fork | Votes]) -> Iterator[Step]:
             yield Step("open", depth, own, at)
             depth += 1
         test, below = node.test, node.children
-        *guarded, last = sorted(range(len(below)), key=lambda branch: strahler[below[branch]])
+        *guarded, last = orders[at]
         pending.append((below[last], depth, ()))
         if at not in placed_in.get(test.feature, ()):
             unplaced = Condition([], negation(test.takes(last, False)))
             pending.append(Step("answer", depth, (unplaced,), at))
             if isinstance(test, ThresholdTest):
-                placed_in[test.feature] = range(at, end[at])
+                placed_in[test.feature] = range(at, tree.subtree_end[at])
         for branch in reversed(guarded):
             pending.append((below[branch], depth, (Condition([], test.takes(branch, False)),)))

@@ -1,8 +1,8 @@
 """Export as a SQL expression, query or view.
 
-`dialects` describes the databases, `inputs` reads the columns, `case` spells plain decisions, and
-`scorer` frames a statement. `plain` fills it with a tree or ordered rules, and `tally` with a sum
-of votes, which it builds from `blending`, `routes`, `sums` and `binding`.
+`dialects` describes the databases, `inputs` reads the columns, `case` spells plain decisions,
+`cuts` divides them, and `scorer` frames a statement. `plain` fills it with a tree or ordered rules,
+and `tally` with a sum of votes, which it builds from `blending`, `routes`, `sums` and `binding`.
 """
 
 from __future__ import annotations

@@ -2,61 +2,20 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from operator import attrgetter
+from collections.abc import Iterable, Mapping, Sequence
 
 from treewright.export.conditions import Atom, Compare, Condition, Member, Missing
-from treewright.export.lowering import Program, Step
+from treewright.export.lowering import Step
+from treewright.export.sql.cuts import Case, cut_to_fit
 from treewright.export.sql.dialect import Dialect
 from treewright.export.sql.inputs import Input
-from treewright.export.syntax import Line, Syntax, relation
+from treewright.export.syntax import Syntax, relation
 from treewright.schema import Feature
 
 _MANY_TESTS = 1500
 _FEW_LEVELS = 16
-MAX_CAPTURED = 200  # columns in one lambda; a JVM method has at most 255 parameters
-WORDS_OF_A_CALL = 40  # what a block that is compiled apart still adds to the piece around it
 _OPPOSITE = {"<=": ">", ">": "<=", "<": ">=", ">=": "<"}
-
-
-@dataclass(frozen=True)
-class Case:
-    """A CASE expression. A block that is too big is the coalesce of several.
-
-    Attributes
-    ----------
-    lines : list of Line
-    cuts : dict of int to int
-        The lines that start a further piece of their block, and the line that opens the block.
-    brackets : set of int
-        The lines that open and close such a block; -1 opens the outermost.
-    apart : set of int
-        Those of `brackets` whose pieces are lambdas, which the database compiles one by one.
-    """
-
-    lines: list[Line]
-    cuts: dict[int, int]
-    brackets: set[int]
-    apart: set[int]
-
-    def numbered(self) -> Iterator[tuple[int, tuple[str, int, str, str, str]]]:
-        """For the template, whose own loop counter and reading of attributes are slow."""
-        return enumerate(
-            map(attrgetter("kind", "depth", "condition", "note", "answer"), self.lines)
-        )
-
-
-@dataclass(slots=True)
-class _Block:
-    """An open block: its first line, the size of its last piece, and all that it has tested."""
-
-    start: int
-    arms: int = 0
-    words: int = 0
-    features: set[int] = field(default_factory=set)
 
 
 def long_ordered_features(features: Mapping[int, Feature], atoms: Iterable[Atom]) -> set[int]:
@@ -95,7 +54,7 @@ class CaseSyntax(Syntax):
         by_position: set[int],
         n_tests: int,
     ) -> None:
-        super().__init__(Program([], [], {i: inputs[i].feature for i in columns}, [], 1, False))
+        super().__init__({i: inputs[i].feature for i in columns})
         self._dialect = dialect
         self._inputs = inputs
         self.by_position = by_position
@@ -116,42 +75,11 @@ class CaseSyntax(Syntax):
         note = self.note(atom)
         return f"{self._atom(atom)} /* {note} */" if note else self._atom(atom)
 
-    def case(self, program: Program, answers: Sequence[str]) -> Case:
-        """Spell one of the model's programs, given the text of each answer."""
-        self.program = replace(program, inputs=self.program.inputs)
-        max_arms, max_words = self._dialect.max_arms, self._dialect.max_words
-        case, blocks = Case(self.lines(answers), {}, set(), set()), [_Block(-1)]
-        if max_arms == max_words == math.inf:
-            return case
-        for at, (line, step) in enumerate(zip(case.lines, self.program.steps, strict=True)):
-            block = blocks[-1]
-            if line.kind == "close":
-                blocks.pop()
-                if block.start in case.brackets:
-                    case.brackets.add(at)
-                    if block.features and len(block.features) <= MAX_CAPTURED:
-                        case.apart.update((block.start, at))
-                        block.words = WORDS_OF_A_CALL
-                if blocks:
-                    blocks[-1].words += block.words
-                    blocks[-1].features |= block.features
-                continue
-            if block.arms == max_arms or block.words > max_words:
-                case.cuts[at] = block.start
-                case.brackets.add(block.start)
-                block.arms = block.words = 0
-            block.arms += 1
-            if max_words < math.inf:
-                block.words += len(line.condition.split())
-                atoms = (atom for each in step.conditions for atom in each.atoms())
-                block.features.update(atom.feature for atom in atoms if not isinstance(atom, bool))
-            if line.kind == "open":
-                blocks.append(_Block(at))
-        return case
+    def case(self, steps: Sequence[Step], answers: Sequence[str]) -> Case:
+        """Spell steps, given the text of each answer."""
+        return cut_to_fit(self.lines(steps, answers), steps, self._dialect)
 
-    def _either(self, value: str, test: str, opposite: str, or_missing: bool) -> str:
-        if not or_missing:
-            return f"{value} {test}"
+    def _or_null(self, value: str, test: str, opposite: str) -> str:
         if self._dialect.is_not_true:
             return f"({value} {opposite}) IS NOT TRUE"
         return f"{value} {test} OR {value} IS NULL"
@@ -164,10 +92,9 @@ class CaseSyntax(Syntax):
             bound = self._unhoisted.format(value, bound)
         elif atom.feature in self._typed_bounds:
             bound = self._typed_bounds[atom.feature].format(bound)
-        if not atom.or_missing:
-            return f"{value} {operator} {bound}"
-        opposite = f"{_OPPOSITE[operator]} {bound}"
-        return self._either(value, f"{operator} {bound}", opposite, or_missing=True)
+        if atom.or_missing:
+            return self._or_null(value, f"{operator} {bound}", f"{_OPPOSITE[operator]} {bound}")
+        return f"{value} {operator} {bound}"
 
     def member(self, atom: Member) -> str:
         value, levels = self.values[atom.feature], atom.levels
@@ -181,7 +108,8 @@ class CaseSyntax(Syntax):
             tests = between, f"NOT {between}"
         if tests is None:
             return self.true if atom.negated else self.false
-        return self._either(value, tests[atom.negated], tests[not atom.negated], atom.negated)
+        among, outside = tests
+        return self._or_null(value, outside, among) if atom.negated else f"{value} {among}"
 
     def missing(self, atom: Missing) -> str:
         return f"{self.values[atom.feature]} IS {'NOT NULL' if atom.negated else 'NULL'}"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from treewright import moments
-from treewright.export.lowering import thresholds_of
+from treewright.export.facts import thresholds_of
 from treewright.export.sql.dialect import Clock, Dialect
 from treewright.model import Model
 from treewright.schema import Feature

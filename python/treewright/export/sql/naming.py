@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from treewright import _core
-from treewright.export.lowering import plain_labels
+from treewright.export.facts import check_proba, plain_labels
 from treewright.export.sql.dialect import Dialect
 from treewright.export.sql.spelling import unicode_case
 from treewright.export.syntax import Names
@@ -102,9 +102,8 @@ def standard_outputs(model: Model) -> tuple[list[str], list[str]]:
 
 def wanted_outputs(model: Model, proba: bool, leaf: bool, output: str | None = None) -> list[str]:
     """The standard names of the columns that these options ask for."""
+    check_proba(model, proba)
     predictions, shares = standard_outputs(model)
-    if proba and not shares:
-        raise ValueError("proba=True needs a classifier; export this regressor with proba=False.")
     if (leaf or output == LEAF) and not isinstance(model.predictor, _core.Tree):
         raise NoTreeError(
             "Only a single tree has leaf ids, and this model is a rule set or boosted. Export it "

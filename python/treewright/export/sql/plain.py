@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, cast
 
 from treewright import _core
-from treewright.export.ballots import VotingRules, lower_votes
+from treewright.export.ballots import VotingRules, answer_of, lower_votes
 from treewright.export.conditions import Atom
 from treewright.export.lowering import Program, lower
 from treewright.export.sql import routes
@@ -31,7 +31,7 @@ class TreeScorer(Scorer):
         return self.program.inputs, [*(each.last for each in conditions), *verdicts]
 
     def _expression(self, frame: Frame, plain: bool) -> dict[str, Any]:
-        tree = frame.syntax.case(self.program, [row[0] for row in self._rows])
+        tree = frame.syntax.case(self.program.steps, [row[0] for row in self._rows])
         return {"tree": tree, "value": None, "uncompiled": None if plain else self.uncompiled}
 
     def _query(self, frame: Frame, kept: list[str], outputs: list[str]) -> dict[str, Any]:
@@ -41,7 +41,7 @@ class TreeScorer(Scorer):
             answers = list(map(str, range(len(answers))))
             rows = [[i, *row] for i, row in zip(answers, self._rows, strict=True)]
             leaves = Constants([key, *outputs], rows)
-        tree = frame.syntax.case(self.program, answers)
+        tree = frame.syntax.case(self.program.steps, answers)
         return {"form": "tree_query", "tree": tree, "key": key, "leaves": leaves}
 
 
@@ -50,7 +50,8 @@ class ListScorer(TreeScorer):
 
     @cached_property
     def program(self) -> Program:
-        committee = cast("_core.Committee", self.model.committee)
-        (rule_set,), (member,) = committee.members, lower_votes(self.model, committee).members
-        rules = cast("VotingRules", member).rules
-        return routes.decision_list(self.model, cast("_core.RuleSet", rule_set), rules, self.proba)
+        ballot = lower_votes(self.model, cast("_core.Committee", self.model.committee))
+        member = cast("VotingRules", ballot.members[0])
+        answers = [answer_of(votes, ballot) for votes in member.all_votes()]
+        steps = routes.first_rule(member.rules)
+        return Program(steps, answers, ballot.inputs, [ballot.labels], 1, self.proba)

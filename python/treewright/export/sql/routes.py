@@ -4,31 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
 from treewright import _core
-from treewright.export.ballots import TIE_TOLERANCE, Fork, Rule, VotingTree
+from treewright.export.ballots import TIE_TOLERANCE, Fork, Rule, VotingTree, rule_steps
 from treewright.export.conditions import Atom, Condition, LevelTest, negation
-from treewright.export.lowering import Answer, Program, Step, lower, plain_labels
+from treewright.export.lowering import Program, Step, lower
 from treewright.model import Model
 
 _LONG_RULE = 100  # conditions; a chain of ANDs is as deep as it is long
 
-_Table = TypeVar("_Table", _core.Tree, _core.RuleSet)
 
-
-def _settled(table: _Table, as_shares: bool) -> _Table:
-    """A tree that does not blend, or rules, with ties evened out and perhaps votes as shares."""
-    starts, counts = table.first_value[:-1].astype(np.intp), table.nodes["n_values"]
-    shares = table.values
+def _settled(tree: _core.Tree, as_shares: bool) -> _core.Tree:
+    """The tree without blending, with ties evened out and perhaps votes as shares."""
+    starts, counts = tree.first_value[:-1].astype(np.intp), tree.nodes["n_values"]
+    shares = tree.values
     if as_shares:
         shares = shares / np.add.reduceat(shares, starts).repeat(counts)
     greatest = np.maximum.reduceat(shares, starts).repeat(counts)
     shares = np.where(greatest * (1 - TIE_TOLERANCE) > shares, shares, greatest)
-    arrays = (table.nodes, table.tests, table.levels, shares, table.value_columns)
-    return type(table)(table.n_features, 1, table.n_classes, *arrays)
+    arrays = (tree.nodes, tree.tests, tree.levels, shares, tree.value_columns)
+    return _core.Tree(tree.n_features, 1, tree.n_classes, *arrays)
 
 
 def whole_leaf(
@@ -41,7 +38,7 @@ def whole_leaf(
 
 
 def _with_exits(plain: Program, tree: _core.Tree, voting: VotingTree) -> Iterator[Step]:
-    parent, exits = tree.parent.tolist(), _exits(tree, voting)
+    parent, exits = tree.parent.tolist(), _exits(voting)
     entered: set[int] = set()
     for step in plain.steps:
         # The forks that a step is the first to enter gave it its last conditions, one each.
@@ -56,9 +53,9 @@ def _with_exits(plain: Program, tree: _core.Tree, voting: VotingTree) -> Iterato
         yield step
 
 
-def _exits(tree: _core.Tree, voting: VotingTree) -> dict[int, Atom]:
+def _exits(voting: VotingTree) -> dict[int, Atom]:
     """When each fork is undecided, unless a fork above it would be too."""
-    ends, exits = tree.subtree_end.tolist(), {}
+    ends, exits = voting.subtree_end, {}
     checked_until: dict[object, int] = {}
     for at, node in enumerate(voting.nodes):
         if isinstance(node, Fork):
@@ -70,29 +67,11 @@ def _exits(tree: _core.Tree, voting: VotingTree) -> dict[int, Atom]:
     return exits
 
 
-def first_rule(model: Model, rules: Sequence[Rule]) -> Program:
-    """The number of the first rule that holds, or the one after the last. It has no answers."""
-    steps = [Step("answer", 0, _all_of(rule.conditions), i) for i, rule in enumerate(rules)]
-    steps.append(Step("close", 0, (), len(rules)))
-    inputs = {i: model.schema.feature(i) for i in model.tested_features.tolist()}
-    return Program(steps, [], inputs, plain_labels(model), 1, proba=False)
-
-
-def _all_of(atoms: list[Atom]) -> tuple[Condition, ...]:
-    if 0 < len(atoms) <= _LONG_RULE:
-        return tuple(Condition([], atom) for atom in atoms)
-    return (Condition([(negation(atom), False) for atom in atoms], True),)
-
-
-def decision_list(
-    model: Model, rule_set: _core.RuleSet, rules: Sequence[Rule], proba: bool
-) -> Program:
-    """A model that is one ordered rule set, which adds nothing up."""
-    table = _settled(rule_set, as_shares=True)
-    shares, columns = table.values.tolist(), table.value_columns.tolist()
-    runs = map(slice, table.first_value[:-1].tolist(), table.first_value[1:].tolist())
-    answers = [
-        Answer(label, shares[run], columns[run], table.n_classes)
-        for label, run in zip(table.best_classes(model.costs).tolist(), runs, strict=True)
-    ]
-    return replace(first_rule(model, rules), answers=answers, proba=proba)
+def first_rule(rules: Sequence[Rule]) -> list[Step]:
+    """The number of the first rule that holds, or the one after the last."""
+    steps = rule_steps(rule.conditions for rule in rules)
+    for step in steps:
+        if len(step.conditions) > _LONG_RULE:
+            failures = [(negation(each.last), False) for each in step.conditions]
+            step.conditions = (Condition([*failures], True),)
+    return steps

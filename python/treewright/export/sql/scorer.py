@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from treewright import _core
 from treewright.export.conditions import Atom
+from treewright.export.facts import description
 from treewright.export.lowering import Program
 from treewright.export.sql import naming
 from treewright.export.sql.case import CaseSyntax, long_ordered_features
@@ -187,10 +187,9 @@ class Scorer(ABC):
         )
 
     def _render(self, form: str, **context: Any) -> str:
-        is_tree = isinstance(self.model.predictor, _core.Tree)
         shared = {
             "title": self.dialect.title,
-            "subject": "A decision tree" if is_tree else "A classifier",
+            "description": description(self.model),
             "layout": self.dialect.constants,
             "unused": self.unused,
             "uncompiled": self.uncompiled,

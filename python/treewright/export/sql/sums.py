@@ -8,10 +8,12 @@ from collections.abc import Iterable, Sequence
 from itertools import starmap
 from typing import NamedTuple
 
-from treewright.export.conditions import Atom, Condition, Missing, negation
-from treewright.export.lowering import Program, Step
+from treewright.export.ballots import rule_steps
+from treewright.export.conditions import Atom, Missing, negation
+from treewright.export.lowering import Step
 from treewright.export.sql.blending import Leaves, Term
-from treewright.export.sql.case import MAX_CAPTURED, WORDS_OF_A_CALL, CaseSyntax
+from treewright.export.sql.case import CaseSyntax
+from treewright.export.sql.cuts import MAX_CAPTURED, WORDS_OF_A_CALL
 from treewright.export.sql.dialect import Dialect
 from treewright.templating import render
 
@@ -135,9 +137,8 @@ class Sums:
 
     def _many_leaves(self, leaves: Leaves, margin: str) -> Piece:
         atoms, votes = zip(*leaves.arms, strict=True)
-        steps = [Step("answer", 0, (Condition([], atom),), i) for i, atom in enumerate(atoms)]
-        program = Program([*steps, Step("close", 0, (), len(steps))], [], {}, [], 1, False)
-        text = self.case(program, list(map(self._dialect.double, [*votes, leaves.blend])), margin)
+        steps = rule_steps([[atom] for atom in atoms])
+        text = self.case(steps, list(map(self._dialect.double, [*votes, leaves.blend])), margin)
         words = int(min(len(text.split()), self._dialect.max_words))
         return Piece(text, words, self.test(atoms[0]).features)
 
@@ -150,10 +151,14 @@ class Sums:
         return self.first([(Piece(f"{key} > 0", _WORDS_OF_A_LOOKUP), vote)], otherwise)
 
     def case(
-        self, program: Program, answers: Sequence[str], margin: str, uncompiled: str | None = None
+        self,
+        steps: Sequence[Step],
+        answers: Sequence[str],
+        margin: str,
+        uncompiled: str | None = None,
     ) -> str:
         """Plain decisions as one value."""
-        tree = self._syntax.case(program, answers)
+        tree = self._syntax.case(steps, answers)
         context = {"margin": margin, "uncompiled": uncompiled, "unused": self._unused}
         return render("sql/value.sql.j2", tree=tree, **context).rstrip()
 

@@ -73,7 +73,7 @@ class VoteScorer(Scorer):
         for member, weight in zip(ballot.members, self._committee.weights, strict=True):
             if isinstance(member, VotingRules):
                 return None
-            totals = (sum(node.values()) for node in member.nodes if not isinstance(node, Fork))
+            totals = (sum(votes.values()) for votes in member.all_votes())
             if not all(math.isclose(each, weight, rel_tol=TIE_TOLERANCE / 1000) for each in totals):
                 return None
             total += weight
@@ -91,8 +91,8 @@ class VoteScorer(Scorer):
         program = self._whole_leaf(0, self.proba)
         answers = [row[0] for row in self.rows(program)]
         uncompiled = None if plain else self.uncompiled
-        if not syntax.case(program, [*answers, "NULL"]).cuts:
-            whole = sums.case(program, [*answers, "NULL"], "  ", uncompiled)
+        if not syntax.case(program.steps, [*answers, "NULL"]).cuts:
+            whole = sums.case(program.steps, [*answers, "NULL"], "  ", uncompiled)
             return f"coalesce(\n  {whole},\n  {blended}\n)"
         if plain:
             return blended
@@ -100,7 +100,7 @@ class VoteScorer(Scorer):
         names, distinct = Nested(self.dialect, self.columns.values()), list(dict.fromkeys(answers))
         number = {answer: str(i) for i, answer in enumerate(distinct)}
         numbers = [*(answers if self.proba else map(number.__getitem__, answers)), "-1"]
-        (key,) = names.bind("route", [sums.case(program, numbers, _MARGIN)])
+        (key,) = names.bind("route", [sums.case(program.steps, numbers, _MARGIN)])
         arms = (f"WHEN {i} THEN {answer} " for i, answer in enumerate(distinct))
         whole = f"nullif({key}, -1)" if self.proba else f"CASE {key} {''.join(arms)}END"
         return f"coalesce(\n  {names.around(whole)},\n  {blended}\n)"
@@ -150,7 +150,7 @@ class VoteScorer(Scorer):
         values = self._scores(sums, self._keys(sums, binder, self._listed), self._listed)
         if self.by_leaf:
             heaviest = lower(self.model, False, self.dialect.max_nesting, by_leaf=True)
-            values.append(sums.case(heaviest, list(map(str, self.leaves)), _MARGIN))
+            values.append(sums.case(heaviest.steps, list(map(str, self.leaves)), _MARGIN))
         binder.carried = list(kept)
         scores, n_big = binder.bind("score", values), len(binder.stages)
         leaf = [scores.pop()] if self.by_leaf else []
@@ -159,17 +159,17 @@ class VoteScorer(Scorer):
 
     def _keys(self, sums: Sums, binder: Binder, listed: Mapping[int, Program]) -> dict[int, str]:
         """By member: a tree's answer or the first rule that holds, from 1, or 0 if none does."""
-        walks = {at: (program, len(program.answers)) for at, program in listed.items()}
+        walks = {at: (program.steps, len(program.answers)) for at, program in listed.items()}
         for at, member in enumerate(self._ballot.members):
             if isinstance(member, VotingRules) and len(self._ballot.members) > 1:
                 rules = member.rules
                 if not member.ordered:  # any rule will do, so try the likeliest first
                     covered = self._committee.members[at].nodes["weight"][:-1]
                     rules = [rules[i] for i in (-covered).argsort(kind="stable")]
-                walks[at] = routes.first_rule(self.model, rules), len(rules)
+                walks[at] = routes.first_rule(rules), len(rules)
         values = [
-            sums.case(program, [*map(str, range(1, count + 1)), "0"], _MARGIN)
-            for program, count in walks.values()
+            sums.case(steps, [*map(str, range(1, count + 1)), "0"], _MARGIN)
+            for steps, count in walks.values()
         ]
         return dict(zip(walks, binder.bind("route", values), strict=True)) if walks else {}
 
