@@ -28,13 +28,17 @@ def check_proba(model: Model, proba: bool) -> None:
 
 
 def plain_labels(model: Model) -> list[list[Any]]:
-    """The class labels of each output, as Python's own types."""
-    outputs = []
-    for labels in model.classes:
-        if labels.dtype == "datetime64[ns]":  # these would come out as integers
-            labels = labels.astype("datetime64[us]")
-        outputs.append([v.item() if isinstance(v, np.generic) else v for v in labels])
-    return outputs
+    """The class labels of each output, as Python's own types wherever those hold them."""
+    return [list(map(_plain, labels)) for labels in model.classes]
+
+
+def _plain(label: Any) -> Any:
+    if isinstance(label, np.datetime64 | np.timedelta64) and isinstance(label.item(), int):
+        # Python has nothing finer than a microsecond, so NumPy gives a bare count.
+        if np.datetime_data(label.dtype)[0] == "ns" and label.item() % 1000 == 0:
+            return label.astype(f"{label.dtype.kind}8[us]").item()
+        return label
+    return label.item() if isinstance(label, np.generic) else label
 
 
 def thresholds_of(model: Model) -> dict[int, list[float]]:
