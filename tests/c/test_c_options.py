@@ -157,6 +157,8 @@ def test_verify_explains_what_it_cannot_run():
     estimator = fit([0, 1])
     with pytest.raises(RuntimeError, match="no C compiler 'absent-cc'"):
         tw.verify_c(estimator, compiler="absent-cc -O2")
+    with pytest.raises(TypeError, match="compiler must be one string"):
+        tw.verify_c(estimator, compiler=["cc", "-O2"])
     for other in (
         tw.export_c(estimator, input_type="int8"),
         tw.export_c(estimator, name="other"),
@@ -169,7 +171,7 @@ def test_verify_explains_what_it_cannot_run():
         verify(estimator, source=crashing + "#define model_predict(x) (exit(3), 0)\n")
     with pytest.raises(ValueError, match="'speed' of X does not fit the input type"):
         verify(estimator, pd.DataFrame({"speed": [0.5]}), input_type="int8")
-    with pytest.raises(TypeError, match="header's text"):
+    with pytest.raises(TypeError, match="export's text"):
         verify(estimator, source=b"")
 
 

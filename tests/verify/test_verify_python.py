@@ -164,3 +164,9 @@ def test_a_stale_export_that_reads_another_feature_is_caught():
     model = tw.DecisionTreeClassifier().fit([[0, 0], [1, 0]], [0, 1])
     assert not tw.verify_python(model, source=tw.export_python(earlier))
     assert tw.verify_python(model, [[1, 5]], source=tw.export_python(model))
+
+
+@pytest.mark.parametrize("verify", [tw.verify_python, tw.verify_c])
+def test_a_path_is_not_taken_for_the_source(verify, tmp_path):
+    with pytest.raises(TypeError, match="source must be the export's text"):
+        verify(tw.DecisionTreeClassifier().fit([[0], [1]], [0, 1]), source=tmp_path / "model")

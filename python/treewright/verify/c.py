@@ -21,6 +21,7 @@ from treewright.fitted import model_of
 from treewright.templating import render
 from treewright.verify.report import Report, compare
 from treewright.verify.rows import Rows, boundary_rows
+from treewright.verify.sources import check_source
 
 # C only warns of a header that takes another input type, which would then read nonsense.
 _STRICT_POINTERS = "-Werror=incompatible-pointer-types"
@@ -71,8 +72,9 @@ def verify_c(
     RuntimeError
         If there is no compiler, or the header does not compile, crashes or does not finish.
     """
-    if source is not None and not isinstance(source, str):
-        raise TypeError("source must be the header's text. Read a file with Path.read_text().")
+    check_source(source)
+    if compiler is not None and not isinstance(compiler, str):
+        raise TypeError(f"compiler must be one string, such as 'clang -O2', not {compiler!r}.")
     fitted = model_of(model)
     header = Header(fitted, name, input_type, optimize, proba)
     rows = boundary_rows(fitted, X, header.input_type.dtype, untested=source is not None)

@@ -9,6 +9,7 @@ from treewright.export.python import export_python
 from treewright.fitted import model_of
 from treewright.verify.report import Report, compare
 from treewright.verify.rows import Rows, boundary_rows
+from treewright.verify.sources import check_source
 
 _ROWS_AT_ONCE = 4096
 
@@ -33,6 +34,7 @@ def verify_python(model: Any, X: Any = None, *, source: str | None = None) -> Re
     Report
         True if no row differs. An exception that a row raises is reported as its answer.
     """
+    check_source(source)
     fitted = model_of(model)
     rows = boundary_rows(fitted, X, untested=source is not None)
     module: dict[str, Any] = {"__name__": "exported"}
