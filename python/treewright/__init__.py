@@ -55,9 +55,9 @@ _MODULE_OF = {
     "export_text": "display",
     "plot_pruning": "display",
     "plot_tree": "display",
-    "export_c": "export",
-    "export_python": "export",
-    "export_sql": "export",
+    "export_c": "export.c",
+    "export_python": "export.python",
+    "export_sql": "export.sql",
     "load": "model_file",
     "save": "model_file",
     "to_sklearn": "sklearn_trees.exporting",
@@ -82,7 +82,9 @@ if TYPE_CHECKING:
     )
     from treewright.estimators.quinlan import C45Classifier, C50Classifier
     from treewright.estimators.quinlan_id3 import ID3Classifier
-    from treewright.export import export_c, export_python, export_sql
+    from treewright.export.c import export_c
+    from treewright.export.python import export_python
+    from treewright.export.sql import export_sql
     from treewright.model_file import load, save
     from treewright.sklearn_trees.exporting import to_sklearn
     from treewright.sklearn_trees.importing import from_sklearn

@@ -23,6 +23,8 @@ def _option(flag: str, targets: str, text: str, dest: str = "", **settings: Any)
     return _Option(flag, names, dest or flag[2:].replace("-", "_"), settings)
 
 
+_LANGUAGES = [name.removeprefix("verify_") for name in tw.__all__ if name.startswith("verify_")]
+_WITH_SOURCE = " ".join(name for name in _LANGUAGES if name != "sql")
 _SWITCH: dict[str, Any] = {"action": "store_true"}
 _PAIRS: dict[str, Any] = {"action": "append", "nargs": 2}
 _SHARED = [
@@ -75,7 +77,7 @@ _OPTIONS = {
     ],
     "verify": [
         *_SHARED,
-        _option("--source", "c python", "run this file, and not a new export", metavar="FILE"),
+        _option("--source", _WITH_SOURCE, "run this file, and not a new export", metavar="FILE"),
         _option("--compiler", "c", "the compiler and its flags (default: $CC)", metavar="COMMAND"),
         _option("--dialect", "sql", "the database (default: sqlite)", choices=["sqlite", "duckdb"]),
         _option("--database", "sql", "open this file, read-only", metavar="FILE"),
@@ -121,9 +123,7 @@ def _add_arguments(command: str, parser: ArgumentParser) -> None:
         forms = ["text", "rules", "dot", "html"]
         parser.add_argument("--to", choices=forms, default="text", help="the form (default: text)")
     else:
-        parser.add_argument(
-            "--to", choices=["c", "python", "sql"], required=True, help="the language"
-        )
+        parser.add_argument("--to", choices=_LANGUAGES, required=True, help="the language")
     parser.add_argument("-o", "--output", metavar="FILE", help="write here, whole or not at all")
     if command == "verify":
         parser.add_argument(

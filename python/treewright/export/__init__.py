@@ -1,11 +1,5 @@
-"""Compile a fitted tree to C, Python or SQL.
+"""Compile a fitted model to other languages, each of which has a package here.
 
-`lowering` turns the model into plain decisions, a target's module spells them, and a template lays
-them out.
+`lowering` and `ballots` turn the model into plain decisions, a language's package spells them, and
+a template lays them out.
 """
-
-from treewright.export.c import export_c
-from treewright.export.python import export_python
-from treewright.export.sql import export_sql
-
-__all__ = ["export_c", "export_python", "export_sql"]
