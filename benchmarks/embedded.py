@@ -26,6 +26,7 @@ from .harness import OURS, Ratio, Settings, Table, measure
 
 TIMED_ROWS = 60
 BIG_LEAVES = 50_000
+BLENDED_ROWS = 302_000  # from which C4.5 grows about as many leaves
 
 
 def breast_cancer() -> data.Data:
@@ -149,14 +150,16 @@ def compile_with_gcc(header: str) -> None:
 
 def big_trees(settings: Settings) -> Table:
     table = Table("A big tree as C", "Seconds to export, and to compile with the host's `gcc -O2`.")
-    tasks = {"classifier": lambda: data.in_classes(data.friedman(), 10), "regressor": data.friedman}
 
     @cache
     def fit(task: str) -> Any:
-        train = tasks[task]()
+        train = data.friedman(BLENDED_ROWS) if task == "C4.5 tree" else data.friedman()
+        train = train if task == "regressor" else data.in_classes(train, 10)
+        if task == "C4.5 tree":
+            return peers.fit(treewright.C45Classifier(n_jobs=settings.threads), train)
         return peers.fit(peers.ours(settings, train, max_leaf_nodes=BIG_LEAVES), train)
 
-    for task, optimize in product(tasks, ("size", "speed")):
+    for task, optimize in product(("classifier", "regressor", "C4.5 tree"), ("size", "speed")):
         if settings.wants(case := f"big {task}, {optimize}"):
             export = measure(case, partial(treewright.export_c, fit(task), optimize=optimize))
             build = measure(f"{case}: gcc", partial(compile_with_gcc, export.result), min_calls=1)

@@ -113,8 +113,9 @@ def single_rows(settings: Settings) -> Table:
     table = Table(
         "Prediction of one row",
         "Microseconds a call to `predict`, with 20 features and a regression tree of depth 8."
-        " Mixed columns are floats, integers and a boolean. With text, three of those hold strings,"
-        " and scikit-learn has an OrdinalEncoder for them, in a pipeline that cannot take Arrow.",
+        " `n_jobs` is the default. Mixed columns are floats, integers and a boolean. With text,"
+        " three of those hold strings, and scikit-learn has an OrdinalEncoder for them, in a"
+        " pipeline that cannot take Arrow.",
     )
     for (kind, load), (name, container) in product(
         predict_inputs.FRAMES.items(), CONTAINERS.items()
@@ -126,6 +127,7 @@ def single_rows(settings: Settings) -> Table:
         train = frame._replace(X=container(frame.X))
         rows = [train.X[i : i + 1] for i in range(SINGLE_ROWS)]
         models = peers.trees(settings, train, max_depth=8)
+        models[OURS].set_params(n_jobs=None)
         if kind == "text" and SKLEARN in models:
             tree = models.pop(SKLEARN)
             if name != "Arrow":
@@ -134,14 +136,7 @@ def single_rows(settings: Settings) -> Table:
             library: partial(call_on_each, model.fit(train.X, train.y).predict, rows)
             for library, model in models.items()
         }
-        timings = measure_all(case, calls, budget=0.2)
-        table.rows.append(
-            {
-                "case": case,
-                **times(timings, unit=1e-6 * SINGLE_ROWS),
-                "vs scikit-learn": speedup(timings, [SKLEARN]),
-            }
-        )
+        table.rows.append(predict_inputs.beside_sklearn(case, calls, SINGLE_ROWS * 1e-6))
     return table
 
 

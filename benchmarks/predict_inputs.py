@@ -83,6 +83,12 @@ CASES = {
 }
 
 
+def beside_sklearn(case: str, calls: dict[str, Callable[[], Any]], unit: float) -> dict[str, Any]:
+    """Time the calls, and give the case's row."""
+    timings = measure_all(case, calls, budget=0.2)
+    return {"case": case, **times(timings, unit), "vs scikit-learn": speedup(timings, [SKLEARN])}
+
+
 def inputs(settings: Settings) -> Table:
     table = Table(
         "Prediction from other input",
@@ -104,12 +110,5 @@ def inputs(settings: Settings) -> Table:
             library: partial(getattr(peers.fit(each, train), method), X)
             for library, each in models.items()
         }
-        timings = measure_all(case, calls, budget=0.2)
-        table.rows.append(
-            {
-                "case": case,
-                **times(timings, unit=1e-9 * n_rows),
-                "vs scikit-learn": speedup(timings, [SKLEARN]),
-            }
-        )
+        table.rows.append(beside_sklearn(case, calls, n_rows * 1e-9))
     return table

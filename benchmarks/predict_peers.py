@@ -4,8 +4,10 @@ Their leaves hold the answers of the method being timed, so they compute nothing
 """
 
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -82,7 +84,8 @@ def tl2cgen(model: Any, method: str, X: np.ndarray, threads: int) -> Callable[[]
     """Like `onnx_runtime`, but None if gcc takes too long. X is converted before the call."""
     from tl2cgen import DMatrix, Predictor, generate_c_code
 
-    with tempfile.TemporaryDirectory() as folder:
+    # It prints its log, and stdout is for the tables.
+    with tempfile.TemporaryDirectory() as folder, redirect_stdout(sys.stderr):
         generate_c_code(_treelite_model(model, method), folder, {})
         library = Path(folder, "tree.so")
         # These are the flags of tl2cgen's export_lib, which cannot be given a time limit.
