@@ -26,6 +26,7 @@ void point_at(const py::array& array, std::variant<const T*...>& pointer) {
 }
 
 std::ptrdiff_t stride(const py::array& array, py::ssize_t axis) {
+    require(array.itemsize() > 0, "X must hold numbers.");
     return array.strides(axis) / array.itemsize();
 }
 

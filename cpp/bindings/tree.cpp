@@ -98,7 +98,7 @@ py::array_t<double> dense_values(const NodeTable& table, const Array<Index>& nod
 }
 
 py::array node_classes(const NodeTable& table, const std::optional<Array<double>>& costs) {
-    return copy_of(best_classes(table, span_of(costs)))
+    return copy_of(without_gil([&] { return best_classes(table, span_of(costs)); }))
         .reshape({std::size_t{table.size()}, std::size_t{table.shape().n_outputs}});
 }
 

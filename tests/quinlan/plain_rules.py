@@ -51,21 +51,11 @@ def read_rules(rule_set):
     ]
 
 
-def shared_threshold(tests, test_id):
-    """The lowest threshold among the cuts of the same feature with the same midpoint."""
-    middles = (tests["low"] + tests["high"]) / 2
-    alike = np.isclose(middles, middles[test_id], rtol=0, atol=1e-12)
-    alike &= tests["feature"] == tests["feature"][test_id]
-    return float(tests["threshold"][alike].min(initial=tests["threshold"][test_id]))
-
-
 def paths_of(tree):
     """The conditions that lead to each node, with repeated tests merged."""
     paths, n_children = [[]], [0] * tree.n_nodes
     for parent in tree.parent[1:]:
         added = condition_of(tree, tree.first_test[parent], n_children[parent])
-        if added.kind != LEVELS:
-            added = added._replace(cut=shared_threshold(tree.tests, tree.first_test[parent]))
         n_children[parent] += 1
         path = {old[:2]: old for old in paths[parent]}
         merge = {AT_MOST: min, ABOVE: max, LEVELS: frozenset.intersection}[added.kind]

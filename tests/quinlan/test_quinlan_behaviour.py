@@ -20,6 +20,37 @@ def test_a_missing_value_or_unseen_level_blends_but_its_path_is_the_heaviest():
     assert model.apply(new).tolist() == [1, 2, 2]
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("offset", "unit"), [(0, 1), (0, 0.1), (7, 0.01), (1e6, 0.5)])
+@pytest.mark.parametrize("low", range(4))
+def test_c45_lowers_a_threshold_to_a_value_on_the_midpoint(low, offset, unit, dtype):
+    # Under the first feature's split, the second has a gap from 0 to 8. Other rows fill it.
+    steps = np.r_[[0] * 10, [8] * 10, np.arange(9).repeat(5)]
+    X = np.c_[np.arange(65) >= 20, offset + (low + steps) * unit].astype(dtype)
+    model = tw.C45Classifier().fit(X, np.repeat([0, 1, 2], [10, 10, 45]))
+    assert model.tree_.threshold[1] == dtype(offset + (low + 4) * unit)
+
+
+def test_c50_puts_a_threshold_midway_between_its_neighbours_after_raising():
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 1000, (3000, 3))
+    y = X.sum(axis=1) + rng.normal(0, 300, 3000) > 1500
+    tests = tw.C50Classifier(global_pruning=False).fit(X, y).model_.tree.tests
+    np.testing.assert_array_equal(tests["threshold"], (tests["low"] + tests["high"]) / 2)
+
+
+@pytest.mark.parametrize("n_values", [20, 5000])
+def test_the_conditions_of_c50_lie_between_neighbouring_training_values(n_values):
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, n_values, (800, 3))
+    y = X.sum(axis=1) / n_values + rng.normal(0, 0.1, 800) > 1.5
+    tests = tw.C50Classifier(rules=True).fit(X, y).model_.predictor.members[0].tests
+    assert len(tests) > 10
+    for feature, threshold in tests[["feature", "threshold"]].tolist():
+        x = X[:, feature]
+        assert threshold == (x[x < threshold].max() + x[x >= threshold].min()) / 2
+
+
 @pytest.mark.parametrize(("kind", "threshold"), [(tw.C45Classifier, 3), (tw.C50Classifier, 5)])
 def test_where_a_threshold_lies(kind, threshold):
     model = kind().fit([[1], [2], [3], [7], [8], [9]], list("aaabbb"))

@@ -85,9 +85,21 @@ def test_small_weights_are_scaled_up_to_cases(model, unit):
 @pytest.mark.parametrize("scale", [2.0**-40, 2.0**40])
 def test_scale_of_features(numeric, scale):
     X, y = mixed(6, 500, 0.1)
-    X[:, 3:] *= 8  # thresholds between integers are not nudged, so only whole gaps compare
     scaled = clone(numeric).fit(X * scale, y)
     np.testing.assert_allclose(scaled.predict_proba(X * scale), numeric.fit(X, y).predict_proba(X))
+
+
+@pytest.mark.parametrize("offset", [0, 1.7e9, 1e15])
+@pytest.mark.parametrize("seed", range(3))
+def test_scale_of_whole_numbers_far_from_zero(numeric, seed, offset):
+    """Raised branches and rules bring values into gaps, where no nudge may pass them."""
+    rng = np.random.default_rng(seed)
+    X = rng.integers(0, 150, (600, 3)).astype(float)
+    y = np.digitize(X.sum(axis=1) + rng.normal(0, 25, 600), [180, 260])
+    X += offset
+    expected = clone(numeric).fit(X, y).predict_proba(X)
+    for scale in 0.1, 0.125, 1.1:
+        np.testing.assert_allclose(numeric.fit(X * scale, y).predict_proba(X * scale), expected)
 
 
 def whole_numbers(seed):

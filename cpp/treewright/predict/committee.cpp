@@ -7,6 +7,7 @@
 
 #include "treewright/criterion.hpp"
 #include "treewright/predict/answers.hpp"
+#include "treewright/predict/blender.hpp"
 #include "treewright/require.hpp"
 #include "treewright/watch.hpp"
 
@@ -75,8 +76,8 @@ public:
         std::array<Index, RowBlock::max_rows> reached;  // NOLINT(*-member-init): the walk fills it
         walk_block(steps, *block_, {reached.data(), n_rows_});
         for (Index row = 0; row < n_rows_; ++row) {
-            if (tree.subtree_end()[reached[row]] ==
-                reached[row] + 1) {  // a leaf, known from less memory
+            // This tells a leaf from less memory than is_leaf() reads.
+            if (tree.subtree_end()[reached[row]] == reached[row] + 1) {
                 vote(tree, reached[row], row, weight);
             } else {
                 blend(tree, reached[row], row, weight);
@@ -114,28 +115,13 @@ private:
     }
 
     void blend(const Tree& tree, Index top, Index row, double top_weight) {
-        const auto value_of = [&](Index feature) { return block_->column(feature)[row]; };
-        const std::vector<Index>& end = tree.subtree_end();
-        pending_.emplace_back(top, top_weight);
-        std::size_t n_visited = 0;
-        for (; !pending_.empty(); ++n_visited) {
-            const auto [id, weight] = pending_.back();
-            pending_.pop_back();
-            if (tree.is_leaf(id)) {
-                vote(tree, id, row, weight);
-            } else if (const auto branch = tree.tested_branch(id, value_of)) {
-                pending_.emplace_back(tree.child(id, *branch), weight);
-            } else {
-                double total = 0;
-                for (Index child = id + 1; child < end[id]; child = end[child]) {
-                    total += tree.node(child).weight;
+        blender_.descend(
+            tree, top, top_weight, [&](Index feature) { return block_->column(feature)[row]; },
+            [&](Index id, double weight) {
+                if (tree.is_leaf(id)) {
+                    vote(tree, id, row, weight);
                 }
-                for (Index child = id + 1; child < end[id]; child = end[child]) {
-                    pending_.emplace_back(child, weight * (tree.node(child).weight / total));
-                }
-            }
-        }
-        checkpoint(n_visited);
+            });
     }
 
     const RowBlock* block_;
@@ -144,7 +130,7 @@ private:
     std::span<const double> dense_votes_;
     std::vector<double> scores_;
     std::vector<RuleMasks::Mask> passing_;
-    std::vector<std::pair<Index, double>> pending_;  // a node, and the weight that reaches it
+    Blender blender_;
 };
 
 Committee::Committee(std::vector<Member> members, std::vector<double> weights)

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "treewright/buffer.hpp"
 #include "treewright/require.hpp"
 #include "treewright/watch.hpp"
 
@@ -16,7 +17,6 @@ constexpr double steps_per_thread = 1 << 16;  // about as long as starting a thr
 constexpr double steps_to_answer = 2;         // what it costs a row to have its answer written
 constexpr std::size_t group_rows = 16;
 constexpr std::size_t steps_per_check = 64;
-constexpr std::ptrdiff_t cache_line = 64;
 
 // In all of these loops the rows do not wait for each other, so their loads overlap.
 template <bool with_levels, class Read, class Prefetch>

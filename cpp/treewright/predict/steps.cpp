@@ -77,8 +77,7 @@ void Steps::add_routes(std::size_t test, std::span<const Index> links, Index oth
     const std::size_t first = routes_.size();
     const std::size_t n_routes = levels.empty() ? 0 : std::size_t{levels.back().level} + 1;
     steps_[test].first_route = static_cast<Index>(first);
-    if (n_routes >
-        16 * (levels.size() + 2)) {  // a table would be nearly empty: leave it to search()
+    if (n_routes > 16 * (levels.size() + 2)) {  // a table would be nearly empty: see search()
         routes_.insert(routes_.end(), {0, otherwise});
         routes_.insert(routes_.end(), links.begin(), links.end());
         return;

@@ -1,6 +1,7 @@
 // Breiman's weakest-link sequence: the smallest subtrees that minimise risk + alpha * leaves.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "treewright/prune/risk.hpp"
@@ -18,7 +19,9 @@ struct Sequence {
     std::vector<Index> leaf_from;  // for each node, the first step in which it is not a split
 
     [[nodiscard]] Index step_at(double alpha) const;
-    [[nodiscard]] Tree subtree(const Tree& tree, Index step) const;
 };
+
+// The tree without what lies below each node whose `leaf_from` is at most `step`.
+Tree subtree_at(const Tree& tree, std::span<const Index> leaf_from, Index step);
 
 }  // namespace treewright

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "treewright/grow/tally.hpp"
+#include "treewright/quinlan/thresholds.hpp"
 #include "treewright/split/threshold.hpp"
 #include "treewright/watch.hpp"
 
@@ -187,10 +188,11 @@ Fork Chooser::fork_of(const Offer& offer) const {
         }
         return item == zero_item ? 0 : task_->table->at(node_.rows.origin[item], offer.feature);
     };
-    Fork fork{offer.routes.empty()
-                  ? numeric_test(offer.feature, {value(offer.low), value(offer.high)})
-                  : plain_test(offer.feature, TestKind::levels),
-              offer.routes, offer.n_branches};
+    Fork fork{plain_test(offer.feature, TestKind::levels), offer.routes, offer.n_branches};
+    if (offer.routes.empty()) {
+        fork.test = numeric_test(offer.feature, {value(offer.low), value(offer.high)});
+        fork.test.threshold = dividing_point(fork.test.low, fork.test.high);
+    }
     for (LevelRoute& route : fork.levels) {
         route.level = static_cast<Index>(value(route.level));
     }

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "treewright/split/threshold.hpp"
 #include "treewright/watch.hpp"
 
 namespace treewright::quinlan {
@@ -78,6 +79,8 @@ Tree finish(Draft& root, const Task& task) {
         Fork& fork = node.fork;
         if (!fork.levels.empty()) {
             order_branches(node);
+        } else if (!node.is_leaf() && !task.uses_training_values) {
+            fork.test.threshold = threshold_between(fork.test.low, fork.test.high);
         }
         const double weight = node.counts.total();
         arrays.nodes.push_back(

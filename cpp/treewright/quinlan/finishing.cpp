@@ -2,53 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
-#include <numeric>
 #include <utility>
 
-#include "treewright/data/column_reader.hpp"
 #include "treewright/predict/answers.hpp"
+#include "treewright/predict/blender.hpp"
 #include "treewright/prune/sequence.hpp"
 #include "treewright/require.hpp"
-#include "treewright/watch.hpp"
 
 namespace treewright::quinlan {
 namespace {
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
-
-// How many of the ascending `cuts` are below `value`. It has no jumps to mispredict.
-std::size_t count_below(std::span<const double> cuts, double value) {
-    std::size_t first = 0;
-    for (std::size_t size = cuts.size(); size > 1; size -= size / 2) {
-        first += cuts[first + (size / 2) - 1] < value ? size / 2 : 0;
-    }
-    return first + (cuts[first] < value ? 1 : 0);
-}
-
-// `tests` are of one feature, in order of threshold.
-void lower_thresholds(std::span<Test* const> tests, const ColumnValues& column) {
-    std::vector<double> cuts(tests.size());
-    std::ranges::transform(tests, cuts.begin(), [](const Test* test) { return test->threshold; });
-    std::vector<double> greatest(cuts.size() + 1, -infinity);  // between each cut and the last
-    std::vector<double> least(cuts.size() + 1, infinity);
-    const auto include = [&](double value) {  // the comparisons pass over NaN
-        const std::size_t at = count_below(cuts, value);
-        greatest[at] = std::max(greatest[at], value);
-        least[at] = std::min(least[at], value);
-    };
-    std::ranges::for_each(column.values, include);
-    if (column.has_zeros) {
-        include(0);
-    }
-    std::inclusive_scan(greatest.begin(), greatest.end(), greatest.begin(), std::ranges::max);
-    std::inclusive_scan(least.rbegin(), least.rend(), least.rbegin(), std::ranges::min);
-    for (std::size_t at = 0; at < tests.size(); ++at) {
-        tests[at]->low = greatest[at] + 0.0;
-        tests[at]->high = least[at + 1] + 0.0;
-        tests[at]->threshold = std::max(tests[at]->low, std::numeric_limits<double>::lowest());
-    }
-}
 
 struct Link {
     Index id;
@@ -91,56 +53,19 @@ double mean_cost(const Tree& tree, std::span<const double> costs) {
 // The weight of the test rows that each node would get wrong as a leaf.
 std::vector<double> held_out_errors(const Tree& tree, const Table& table, const Targets& targets) {
     const std::vector<Index> answers = best_classes(tree, {});
-    const std::vector<Index>& end = tree.subtree_end();
     std::vector<double> errors(tree.size());
-    std::vector<std::pair<Index, double>> pending;
+    Blender blender;
     for (Index row = 0; row < table.n_rows(); ++row) {
-        const auto value_of = [&](Index feature) { return table.at(row, feature); };
-        for (pending.emplace_back(0, targets.weight(row)); !pending.empty();) {
-            const auto [id, weight] = pending.back();
-            pending.pop_back();
-            checkpoint(1);
-            errors[id] += answers[id] == targets.labels[row] ? 0 : weight;
-            if (const auto branch = tree.tested_branch(id, value_of)) {
-                pending.emplace_back(tree.child(id, *branch), weight);
-                continue;
-            }
-            for (Index child = id + 1; child < end[id]; child = end[child]) {
-                pending.emplace_back(child,
-                                     weight * (tree.node(child).weight / tree.node(id).weight));
-            }
-        }
+        blender.descend(
+            tree, 0, targets.weight(row), [&](Index feature) { return table.at(row, feature); },
+            [&](Index id, double weight) {
+                errors[id] += answers[id] == targets.labels[row] ? 0 : weight;
+            });
     }
     return errors;
 }
 
 }  // namespace
-
-Tree on_training_values(const Tree& tree, const Table& table, std::span<const Index> rows,
-                        Team team) {
-    TreeArrays arrays = tree.arrays();
-    std::vector<Test*> tests;
-    for (Test& test : arrays.tests) {
-        if (test.kind == TestKind::at_most) {
-            tests.push_back(&test);
-        }
-    }
-    std::ranges::sort(tests, {},
-                      [](const Test* test) { return std::pair(test->feature, test->threshold); });
-    const std::vector<Index> features = tree.tested_features();
-    RowSet set;
-    set.assign(table, rows);
-    std::vector<ColumnReader> readers(team.size());
-    team.for_each(features.size(), [&](std::size_t k, std::size_t worker) {
-        const auto feature_of = [](const Test* test) { return test->feature; };
-        const std::span own(std::ranges::lower_bound(tests, features[k], {}, feature_of),
-                            std::ranges::upper_bound(tests, features[k], {}, feature_of));
-        if (!own.empty()) {
-            lower_thresholds(own, readers[worker].read(table, set, features[k]));
-        }
-    });
-    return {tree.shape(), std::move(arrays), true};
-}
 
 Tree prune_globally(const Tree& tree, const Loss& loss, Index max_leaves) {
     Sequence sequence(tree, loss);
@@ -168,7 +93,7 @@ Tree prune_globally(const Tree& tree, const Loss& loss, Index max_leaves) {
             n_leaves -= n_extra;
         }
     }
-    return sequence.subtree(tree, step);
+    return subtree_at(tree, sequence.leaf_from, step);
 }
 
 Tree prune_by_reduced_error(const Tree& tree, const Table& table, const Targets& targets) {
@@ -178,13 +103,13 @@ Tree prune_by_reduced_error(const Tree& tree, const Table& table, const Targets&
             "The test sample needs the tree's features, and one column of labels.");
     const std::vector<double> as_leaf = held_out_errors(tree, table, targets);
     std::vector<double> below(tree.size());
-    Sequence cuts(tree, Loss{});  // with two steps: this pruning, and the root alone
+    std::vector<Index> leaf_from(tree.size());  // of two steps: this pruning, and the root alone
     for (Index id = tree.size(); id-- > 0;) {
         const bool stays = !tree.is_leaf(id) && clearly_exceeds(as_leaf[id], below[id]);
-        cuts.leaf_from[id] = stays ? 1 : 0;
+        leaf_from[id] = stays ? 1 : 0;
         below[tree.parent()[id]] += stays ? below[id] : as_leaf[id];
     }
-    return cuts.subtree(tree, 0);
+    return subtree_at(tree, leaf_from, 0);
 }
 
 }  // namespace treewright::quinlan

@@ -1,18 +1,11 @@
-// Changes to a finished tree.
+// Pruning a finished tree.
 #pragma once
-
-#include <span>
 
 #include "treewright/data/table.hpp"
 #include "treewright/data/targets.hpp"
-#include "treewright/parallel.hpp"
 #include "treewright/prune/risk.hpp"
 
 namespace treewright::quinlan {
-
-// C4.5's thresholds: each is lowered to the greatest value in `rows` that does not exceed it.
-Tree on_training_values(const Tree& tree, const Table& table, std::span<const Index> rows,
-                        Team team);
 
 // C5.0's last pass: cuts the weakest links while the training error stays within a standard error,
 // and then as many more as it takes to leave no more than `max_leaves`.

@@ -7,6 +7,7 @@
 #include "treewright/quinlan/boosting.hpp"
 #include "treewright/quinlan/finishing.hpp"
 #include "treewright/quinlan/grower.hpp"
+#include "treewright/quinlan/thresholds.hpp"
 #include "treewright/require.hpp"
 #include "treewright/rules/rules.hpp"
 
@@ -49,13 +50,13 @@ Cases root_cases(const Task& task, const Targets& targets) {
 Tree fit_tree(const Task& task, const Targets& targets, bool is_last, Index max_leaves, Team team) {
     const Options& options = *task.options;
     Tree tree = grow_tree(task, root_cases(task, targets), !is_last, team);
-    if (options.method == Method::c45) {
-        return on_training_values(tree, *task.table, task.encoding.rows, team);
-    }
     if (options.prunes && options.prunes_globally) {
-        return prune_globally(
+        tree = prune_globally(
             tree, {Criterion::entropy, Risk::error, options.costs, targets.class_factors},
             max_leaves);
+    }
+    if (task.uses_training_values) {
+        return on_training_values(tree, task, team);
     }
     return tree;
 }
@@ -69,7 +70,7 @@ Member as_member(Tree tree, const Task& task, const Targets& targets, Team team)
     return rules_of(tree, *task.table, targets, {options.confidence, options.costs}, team);
 }
 
-std::vector<Member> fit_members(const Task& task, const Table& by_row, Team team) {
+std::vector<Member> fit_members(Task& task, const Table& by_row, Team team) {
     std::vector<Member> members;
     Booster booster(task, by_row);
     const Index n_trials = task.options->trials;
@@ -77,7 +78,13 @@ std::vector<Member> fit_members(const Task& task, const Table& by_row, Team team
     for (auto verdict = Booster::Verdict::useful;
          verdict == Booster::Verdict::useful && members.size() < n_trials;) {
         const Targets targets = booster.targets();
-        Tree tree = fit_tree(task, targets, members.size() + 1 == n_trials, max_leaves, team);
+        const bool is_last = members.size() + 1 == n_trials;
+        Tree tree = fit_tree(task, targets, is_last, max_leaves, team);
+        if (is_last) {  // rules need the memory
+            task.encoding.lists.clear();
+            task.encoding.list_storage = {};
+            task.encoding.tiles.clear();
+        }
         if (members.empty()) {  // later trees would otherwise grow to fit the noise
             max_leaves = tree.n_leaves();
         }

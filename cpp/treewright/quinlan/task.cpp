@@ -38,6 +38,7 @@ Task::Task(const Table& all_rows, const Targets& answers, const Options& asked, 
       encoding(encode_weighty_rows(all_rows, answers, asked, team)),
       mistakes(asked.costs, answers.n_classes[0]),
       limit(asked.confidence),
+      uses_training_values(asked.method == Method::c45 || asked.rules),
       is_category(all_rows.n_features()),
       has_many_levels(all_rows.n_features()) {
     Tally tally(n_classes());

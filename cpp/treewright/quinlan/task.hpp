@@ -30,6 +30,8 @@ struct Task {
     // A raised branch's new cases change the shares of its unplaced ones. To allow for that in
     // judging it means sending all of its cases down again.
     bool raises_exactly = true;
+    // Whether on_training_values() places the thresholds. A rule's conditions meet all the rows.
+    bool uses_training_values;
 
     std::vector<char> is_category;
     // C4.5 leaves the gain of a category with a level for every few cases out of the average.

@@ -38,8 +38,7 @@ public:
     // The length of a rule's description, in which the order of its conditions is free.
     [[nodiscard]] double bits(Index id) const;
 
-    // Making rules counts 1 as progress: a third each for finding them and for two passes over
-    // them.
+    // Making rules counts 1 as progress: a third for finding them, and for each of two passes.
     [[nodiscard]] double progress_per_rule() const { return 1.0 / 3 / std::max<Index>(size(), 1); }
 
     // Calls visit(id, the cases that it covers) for each of `ids` in turn, on this thread.

@@ -1,7 +1,6 @@
 #include "treewright/rules/paths.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <iterator>
 #include <map>
 #include <set>
@@ -19,34 +18,9 @@ struct Step {
     double passing;  // the share of the weight that gets through
 };
 
-// Cuts with one midpoint get one threshold. Between fractions each was moved up by a different
-// hair, so the number of conditions, and with it their lengths, would depend on the feature's unit.
-std::vector<Test> with_shared_thresholds(std::vector<Test> tests) {
-    std::vector<Test*> cuts;
-    for (Test& test : tests) {
-        if (test.kind != TestKind::levels && std::isfinite(test.high - test.low)) {
-            cuts.push_back(&test);
-        }
-    }
-    std::ranges::sort(cuts, {}, [](const Test* cut) {
-        return std::tuple(cut->feature, cut->threshold, cut->low, cut->high);
-    });
-    for (std::size_t at = 1; at < cuts.size(); ++at) {
-        Test& cut = *cuts[at];
-        const double before = cuts[at - 1]->threshold;
-        const double hair = 0x1p-21 * std::max(std::abs(cut.low), std::abs(cut.high));
-        if (cuts[at - 1]->feature == cut.feature &&
-            before >= std::max(cut.low, cut.threshold - hair)) {
-            cut.threshold = before;
-        }
-    }
-    return tests;
-}
-
 class Walker {
 public:
-    explicit Walker(const Tree& tree)
-        : tree_(&tree), tests_(with_shared_thresholds(tree.arrays().tests)) {}
+    explicit Walker(const Tree& tree) : tree_(&tree) {}
 
     Paths walk(std::span<const Index> labels, PathEnds ends) && {
         std::vector<std::pair<Index, std::vector<Step>>> pending(1);
@@ -74,12 +48,13 @@ public:
 
 private:
     [[nodiscard]] std::vector<Condition> branches_of(Index id) const {
-        Test test = tests_[tree_->first_test()[id]];
+        Test test = tree_->tests(id)[0];
         test.credit = 1;
         std::vector<Condition> branches(tree_->node(id).n_branches, {test, {}, 0});
         if (test.kind != TestKind::levels) {
             branches[1].test.kind =
                 test.kind == TestKind::above ? TestKind::at_most : TestKind::above;
+            return branches;
         }
         for (const LevelRoute& route : tree_->levels(tree_->first_test()[id])) {
             branches[route.branch].levels.push_back(route.level);
@@ -133,7 +108,6 @@ private:
     }
 
     const Tree* tree_;
-    std::vector<Test> tests_;
     Paths paths_;
     std::map<std::tuple<Index, TestKind, double, std::vector<Index>>, Index> numbers_;
 };

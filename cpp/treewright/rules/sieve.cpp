@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "treewright/data/column_reader.hpp"
+#include "treewright/rules/count_below.hpp"
 #include "treewright/watch.hpp"
 
 namespace treewright::rules {
@@ -89,14 +90,8 @@ public:
     }
 
 private:
-    // A binary search with no branch to guess wrong.
     [[nodiscard]] Index bin_of(double value) const {
-        std::size_t first = 0;
-        for (std::size_t length = cuts_.size(); length > 1; length -= length / 2) {
-            first +=
-                (length / 2) * static_cast<std::size_t>(cuts_[first + (length / 2) - 1] < value);
-        }
-        return static_cast<Index>(std::isnan(value) ? cuts_.size() : first);
+        return static_cast<Index>(std::isnan(value) ? cuts_.size() : count_below(cuts_, value));
     }
 
     std::vector<double> cuts_;  // the greatest value of each bin
