@@ -62,12 +62,20 @@ class Dispatcher {
 public:
     using Job = std::function<void(std::size_t, std::size_t)>;
 
+    explicit Dispatcher(std::size_t n_threads) : runs_(n_threads) {}
+
     void run(std::size_t n_jobs, const Job& job) {
         job_ = &job;
         watch_ = Watch::current();
-        n_jobs_ = static_cast<int>(n_jobs);
-        unfinished_ = n_jobs_;
-        untaken_ = n_jobs_;
+        for (std::size_t worker = 0; worker < runs_.size(); ++worker) {
+            const auto start = [&](std::size_t of) {
+                return ((n_jobs * of) + runs_.size() - 1) / runs_.size();
+            };
+            runs_[worker].next.store(start(worker), std::memory_order_relaxed);
+            runs_[worker].end = start(worker + 1);
+        }
+        unfinished_ = static_cast<int>(n_jobs);
+        untaken_ = static_cast<int>(n_jobs);
         untaken_.notify_all();
         while (take_one(0)) {
         }
@@ -98,6 +106,24 @@ public:
 private:
     static constexpr int dismissed = -1;
 
+    // Each thread starts on the same part of every loop, whose data is then still in its cache.
+    struct alignas(128) Run {
+        std::atomic<std::size_t> next = 0;
+        std::size_t end = 0;
+    };
+
+    // The caller has counted a job as taken, so some run has one left.
+    std::size_t next_job(std::size_t worker) {
+        for (std::size_t owner = worker;; owner = (owner + 1) % runs_.size()) {
+            Run& run = runs_[owner];
+            if (run.next.load(std::memory_order_relaxed) < run.end) {
+                if (const std::size_t index = run.next++; index < run.end) {
+                    return index;
+                }
+            }
+        }
+    }
+
     bool take_one(std::size_t worker) {
         int left = untaken_;
         while (left > 0 && !untaken_.compare_exchange_weak(left, left - 1)) {
@@ -111,7 +137,7 @@ private:
         }
         try {
             if (!failed_.test()) {
-                (*job_)(static_cast<std::size_t>(n_jobs_ - left), worker);
+                (*job_)(next_job(worker), worker);
             }
         } catch (...) {
             if (!failed_.test_and_set()) {
@@ -129,7 +155,7 @@ private:
 
     const Job* job_ = nullptr;
     Watch* watch_ = nullptr;
-    int n_jobs_ = 0;
+    std::vector<Run> runs_;
     std::atomic<int> untaken_ = 0;
     std::atomic<int> unfinished_ = 0;
     std::atomic_flag failed_;
@@ -282,7 +308,7 @@ void with_team(std::size_t n_threads, const std::function<void(Team)>& work) {
         work(Team());
         return;
     }
-    const auto dispatcher = std::make_shared<Dispatcher>();
+    const auto dispatcher = std::make_shared<Dispatcher>(n_threads);
     const std::unique_ptr<Dispatcher, void (*)(Dispatcher*)> dismissal(
         dispatcher.get(), [](Dispatcher* ending) { ending->dismiss(); });
     const std::size_t together = can_trust_openmp() ? n_threads - 1 : 1;

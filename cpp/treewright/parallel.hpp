@@ -44,17 +44,26 @@ public:
             job(std::size_t{0}, n_items, std::size_t{0});
             return;
         }
-        for_each(n_ranges(n_items, length), [&](std::size_t range, std::size_t worker) {
-            job(range * length, std::min(n_items, (range + 1) * length), worker);
-        });
+        for_shares(n_ranges(n_items, length),
+                   [&](std::size_t first, std::size_t last, std::size_t worker) {
+                       for (std::size_t range = first; range < last; ++range) {
+                           job(range * length, std::min(n_items, (range + 1) * length), worker);
+                       }
+                   });
     }
 
     // The same, with a few ranges for each thread. For work whose result ignores the ranges.
     template <class Job>
     void for_shares(std::size_t n_items, const Job& job) const {
         constexpr std::size_t shares_per_thread = 16;
-        for_ranges(n_items, size_ == 1 ? n_items : n_ranges(n_items, size_ * shares_per_thread),
-                   job);
+        if (size_ == 1 || n_items <= 1) {
+            job(std::size_t{0}, n_items, std::size_t{0});
+            return;
+        }
+        const std::size_t n_shares = std::min(n_items, size_ * shares_per_thread);
+        for_each(n_shares, [&](std::size_t share, std::size_t worker) {
+            job(n_items * share / n_shares, n_items * (share + 1) / n_shares, worker);
+        });
     }
 
     // Whether this many equal jobs leave no thread idle for long.
