@@ -79,6 +79,11 @@ Borrowed<Targets> make_targets(Index n_outputs, std::vector<Index> n_classes,
 
 void bind_data(py::module_& module) {
     py::class_<Borrowed<Table>>(module, "Table")
+        .def_property_readonly("n_cells",
+                               [](const Borrowed<Table>& table) {
+                                   return std::size_t{table.view.n_rows()} *
+                                          table.view.n_features();
+                               })
         .def_static("from_matrix", &from_matrix)
         .def_static("from_columns", &from_columns)
         .def_static("from_sparse", &from_sparse);

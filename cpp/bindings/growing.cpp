@@ -36,12 +36,16 @@ void bind_growing(py::module_& module) {
     module.def("default_threads", &default_threads);
     module.def("shared_seconds", &shared_seconds);
 
-    py::enum_<Criterion>(module, "Criterion")
-        .value("gini", Criterion::gini)
-        .value("entropy", Criterion::entropy)
-        .value("squared_error", Criterion::squared_error)
-        .value("poisson", Criterion::poisson)
-        .value("absolute_error", Criterion::absolute_error);
+    py::enum_<Criterion> criteria(module, "Criterion");
+    for (std::size_t index = 0; index < std::tuple_size_v<Criteria>; ++index) {
+        const auto criterion = static_cast<Criterion>(index);
+        criteria.value(facts_of(criterion).name, criterion);
+    }
+    criteria.def_property_readonly("classifies", &classifies)
+        .def_property_readonly("measure", [](Criterion each) { return facts_of(each).measure; })
+        .def_property_readonly("predicts_rates", [](Criterion each) {
+            return facts_of(each).predicts == Predicts::rate;
+        });
     py::enum_<Isa>(module, "Isa")
         .value("portable", Isa::portable)
         .value("avx2", Isa::avx2)

@@ -13,6 +13,12 @@ namespace treewright {
 // Asks for huge pages under a large allocation: the faults on small ones cost as much as a sort.
 void prefer_huge_pages(void* memory, std::size_t n_bytes);
 
+// Maps memory that is about to be filled, which is quicker than a fault on each page.
+void map_pages(void* memory, std::size_t n_bytes);
+
+// Returns the pages inside some memory to the system. What they held is lost.
+void unmap_pages(void* memory, std::size_t n_bytes);
+
 template <class T>
 void reserve_huge(std::vector<T>& items, std::size_t size) {
     items.reserve(size);
@@ -20,6 +26,11 @@ void reserve_huge(std::vector<T>& items, std::size_t size) {
 }
 
 inline constexpr std::size_t cache_line = 64;
+
+inline void prefetch(const void* memory) {
+    __builtin_prefetch(memory);
+    asm volatile("");  // NOLINT(*-no-assembler): or GCC drops any function that does nothing else
+}
 
 // Its items start on a cache line.
 template <class T>

@@ -1,33 +1,159 @@
-// The criteria, and how close two results must be to count as equal.
+// The criteria. Everything else, in C++ and in Python, learns of them from this file.
+//
+// To add one that depends on sums, name it in Criterion, describe it in a struct, and list that in
+// Criteria. The struct has:
+//   facts          see CriterionFacts
+//   Gain           how a cut is scored from the sums of its columns
+//   risk_of_class  if it classifies: a class's part of a node's risk, from its weight, that of the
+//                  other classes, and that of all
+//   loss           if not: what a prediction costs on one row
+//
+// A Gain has term(sum, weight, total, mean, all) for one column, where the swept side has `sum` and
+// `weight` and the node has `total` and `all`; finish(terms, weight, all) for the gain, which must
+// be NaN if `weight` is; and a Screen, which is void or a quadratic form that is never below it.
 #pragma once
 
-#include <algorithm>
+#include <cmath>
 #include <cstdint>
-#include <span>
+#include <numbers>
+#include <tuple>
+
+#include "treewright/deviance.hpp"
+#include "treewright/ties.hpp"
 
 namespace treewright {
 
 enum class Criterion : std::uint8_t { gini, entropy, squared_error, poisson, absolute_error };
 
-constexpr bool classifies(Criterion criterion) {
-    return criterion == Criterion::gini || criterion == Criterion::entropy;
+enum class Predicts : std::uint8_t {
+    shares,  // of classes
+    mean,    // by least squares, with sums around a centre
+    rate,    // the mean of values that are never negative, with sums around 0; no leaf's is 0
+    median,  // which no sums give: see split/medians.hpp
+};
+
+struct CriterionFacts {
+    const char* name;
+    const char* measure;  // what a plot calls the impurity
+    Predicts predicts;
+    int degree = 0;   // the risk grows with this power of the scale of y
+    double unit = 1;  // of the impurity that is reported
+};
+
+inline double if_cut(double gain, double weight) { return gain + (0 * weight); }  // or else NaN
+
+inline double rest_of(double total, double swept) {
+    const double rest = total - swept;
+    return rest > total * 0x1p-52 ? rest : total * 0x1p-52;  // rounding may have left nothing
 }
 
-// Gains tie within this share of the node's risk, and weights within this share of each other.
-// It is far above the rounding of a sum, so the order of the rows never picks a split.
-inline constexpr double tie_tolerance = 1e-11;
+// A side of weight w with a column sum s has risk (sum of squares) - s^2 / w. With d = s - w * mean
+// the gain is d^2 / w + d^2 / (W - w). Gini is the same, on each class's indicator.
+struct Quadratic {
+    using Screen = Quadratic;
 
-constexpr bool clearly_exceeds(double larger, double smaller) {
-    return larger * (1 - tie_tolerance) > smaller;
-}
-
-// Shares that differ only by rounding become equal, so that the lowest of those classes is
-// predicted.
-inline void even_out_ties(std::span<double> shares) {
-    const double greatest = *std::ranges::max_element(shares);
-    for (double& share : shares) {
-        share = clearly_exceeds(greatest, share) ? share : greatest;
+    [[gnu::always_inline]] static double term(double sum, double weight, double /*total*/,
+                                              double mean, double /*all*/) {
+        const double excess = sum - (weight * mean);
+        return excess * excess;
     }
+    static double finish(double terms, double weight, double all) {
+        return terms * (all / (weight * rest_of(all, weight)));
+    }
+};
+
+// Pearson's statistic. As deviance(o, e) <= (o - e)^2 / e, it bounds the logarithmic gain, at about
+// twice that and a tenth of the cost.
+struct Pearson : Quadratic {
+    [[gnu::always_inline]] static double term(double sum, double weight, double /*total*/,
+                                              double mean, double /*all*/) {
+        const double excess = sum - (weight * mean);
+        return excess * (excess * ((1 + 0x1p-20) / (mean > 0x1p-900 ? mean : 0x1p-900)));
+    }
+};
+
+// A side's risk falls by the deviance of its sum from the share that its weight predicts. Entropy
+// is the same, on each class's indicator.
+struct Logarithmic {
+    using Screen = Pearson;
+
+    [[gnu::always_inline]] static double term(double sum, double weight, double total, double mean,
+                                              double all) {
+        return deviance(sum, weight * mean) + deviance(total - sum, rest_of(all, weight) * mean);
+    }
+    static double finish(double terms, double weight, double /*all*/) {
+        return if_cut(terms, weight);
+    }
+};
+
+struct Gini {
+    // On the training rows, the Gini impurity is the Brier score.
+    static constexpr CriterionFacts facts{"gini", "Brier score", Predicts::shares};
+    using Gain = Quadratic;
+
+    static double risk_of_class(double own, double others, double all) {
+        return own * others / all;
+    }
+};
+
+struct Entropy {
+    static constexpr CriterionFacts facts{"entropy", "entropy", Predicts::shares, 0,
+                                          std::numbers::ln2};
+    using Gain = Logarithmic;
+
+    static double risk_of_class(double own, double others, double /*all*/) {
+        if (own == 0 || others == 0) {
+            return 0;
+        }
+        // Both are own * ln(all / own); the first keeps its digits when `others` is tiny.
+        return own > others ? others - deviance(own, own + others)
+                            : own * log_ratio(own + others, own);
+    }
+};
+
+struct SquaredError {
+    static constexpr CriterionFacts facts{"squared_error", "mean squared error", Predicts::mean, 2};
+    using Gain = Quadratic;
+
+    static double loss(double y, double prediction) { return (y - prediction) * (y - prediction); }
+};
+
+struct Poisson {
+    static constexpr CriterionFacts facts{"poisson", "half Poisson deviance", Predicts::rate, 1};
+    using Gain = Logarithmic;
+
+    static double loss(double y, double prediction) {
+        return y == 0 ? prediction : deviance(y, prediction);
+    }
+};
+
+struct AbsoluteError {
+    static constexpr CriterionFacts facts{"absolute_error", "mean absolute error", Predicts::median,
+                                          1};
+    using Gain = void;  // its sweep records the gain itself
+
+    static double loss(double y, double prediction) { return std::abs(y - prediction); }
+};
+
+using Criteria = std::tuple<Gini, Entropy, SquaredError, Poisson, AbsoluteError>;  // as numbered
+
+// Returns action(description), with the struct that describes the criterion.
+template <std::size_t index = 0, class Action>
+constexpr auto with_criterion(Criterion criterion, const Action& action) {
+    if constexpr (index + 1 < std::tuple_size_v<Criteria>) {
+        if (static_cast<std::size_t>(criterion) != index) {
+            return with_criterion<index + 1>(criterion, action);
+        }
+    }
+    return action(std::tuple_element_t<index, Criteria>());
+}
+
+constexpr CriterionFacts facts_of(Criterion criterion) {
+    return with_criterion(criterion, []<class Kind>(Kind) { return Kind::facts; });
+}
+
+constexpr bool classifies(Criterion criterion) {
+    return facts_of(criterion).predicts == Predicts::shares;
 }
 
 }  // namespace treewright

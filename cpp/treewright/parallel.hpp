@@ -71,10 +71,14 @@ public:
         return n_jobs % size_ == 0 || n_jobs >= 4 * size_;
     }
 
-    // How many of some long jobs to give to one thread each. All the threads then share each of the
-    // others, which is about half as much work again, but needs no memory for each thread.
-    [[nodiscard]] std::size_t n_taken_whole(std::size_t n_jobs, std::size_t length) const {
-        constexpr std::size_t huge = std::size_t{1} << 20;
+    // How many of some jobs of this length to give to one thread each. All the threads then share
+    // each of the others, which is about half as much work again, but needs no memory for each.
+    [[nodiscard]] std::size_t n_taken_whole(std::size_t n_jobs, std::size_t length,
+                                            std::size_t least_share) const {
+        constexpr std::size_t huge = std::size_t{1} << 18;
+        if (length < size_ * least_share) {
+            return n_jobs;
+        }
         if (length > huge && size_ > 4 && n_jobs < 4 * size_) {
             return 0;
         }

@@ -82,6 +82,8 @@ class Committee:
     ) -> NDArray[np.uint32]: ...
 
 class Table:
+    @property
+    def n_cells(self) -> int: ...
     @staticmethod
     def from_matrix(array: NDArray[Any]) -> Table: ...
     @staticmethod
@@ -107,7 +109,16 @@ class Targets:
         class_factors: NDArray[np.float64] | None,
     ) -> None: ...
 
-class Criterion: ...  # its members are looked up by name
+class Criterion:
+    __members__: ClassVar[dict[str, Criterion]]
+    @property
+    def name(self) -> str: ...
+    @property
+    def classifies(self) -> bool: ...
+    @property
+    def measure(self) -> str: ...
+    @property
+    def predicts_rates(self) -> bool: ...
 
 class Isa:
     portable: ClassVar[Isa]

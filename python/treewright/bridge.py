@@ -13,11 +13,11 @@ from treewright.tables import Values
 
 _CORE_TYPES = frozenset({np.ndarray, sparse.csr_array, sparse.csr_matrix})
 
-
 # The core's criteria, and scikit-learn's other names for two of them.
-CLASS_CRITERIA = ("gini", "entropy", "log_loss")
-VALUE_CRITERIA = ("squared_error", "absolute_error", "poisson", "friedman_mse")
-_ALIASES = {"log_loss": "entropy", "friedman_mse": "squared_error"}
+CRITERIA = dict(_core.Criterion.__members__)
+CRITERIA |= {"log_loss": CRITERIA["entropy"], "friedman_mse": CRITERIA["squared_error"]}
+CLASS_CRITERIA = tuple(name for name, each in CRITERIA.items() if each.classifies)
+VALUE_CRITERIA = tuple(name for name, each in CRITERIA.items() if not each.classifies)
 
 
 def core_table(values: Values) -> _core.Table:
@@ -55,9 +55,3 @@ def core_targets(
         weights=sample.weights,
         class_factors=class_factors,
     )
-
-
-def core_criterion(name: str) -> _core.Criterion:
-    """The criterion that one of scikit-learn's names stands for."""
-    criterion: _core.Criterion = getattr(_core.Criterion, _ALIASES.get(name, name))
-    return criterion

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treewright import _core
-from treewright.bridge import core_criterion, core_table, table_as_it_is
+from treewright.bridge import CRITERIA, core_table, table_as_it_is
 from treewright.schema import Schema
 from treewright.tables import is_plain, read_table
 from treewright.tree_view import TreeView
@@ -145,7 +145,7 @@ class Model:
     def sequence(self) -> _core.Sequence:
         """The weakest-link pruning sequence."""
         risk = getattr(_core.Risk, self.risk)
-        criterion = core_criterion(self.criterion)
+        criterion = CRITERIA[self.criterion]
         return _core.Sequence(self.tree, criterion, risk, self.costs, self.class_factors)
 
     @cached_property

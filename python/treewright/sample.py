@@ -11,6 +11,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 from sklearn.utils.multiclass import check_classification_targets
 
+from treewright import _core
 from treewright.tables.arrays import NUMERIC_KINDS, repeats
 from treewright.tables.table import label_codes
 
@@ -39,7 +40,7 @@ class Sample:
     weights: Floats | None
 
 
-def read_values(y: Any, sample_weight: Any, n_rows: int, criterion: str) -> Sample:
+def read_values(y: Any, sample_weight: Any, n_rows: int, criterion: _core.Criterion) -> Sample:
     """Read the targets of a regression."""
     table = _read_y(y, n_rows)
     if table.dtype.kind in "mM":
@@ -50,8 +51,10 @@ def read_values(y: Any, sample_weight: Any, n_rows: int, criterion: str) -> Samp
         values = np.ascontiguousarray(table, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"A regressor needs numbers in y ({error}). Use a classifier.") from error
-    if criterion == "poisson" and values.min() < 0:
-        raise ValueError("Some value(s) of y are negative, which the Poisson criterion forbids.")
+    if criterion.predicts_rates and values.min() < 0:
+        raise ValueError(
+            f"Some value(s) of y are negative, which the {criterion.name} criterion forbids."
+        )
     return Sample(values, (), _read_weights(sample_weight, n_rows))
 
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
-from treewright import _core
+from treewright import _core, threads
 
 STRATEGIES = {
     "lists": {"histogram_budget": 0, "table_rows": 0},
@@ -31,6 +31,7 @@ def engine(strategy="automatic", isa="avx512"):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(_core, "GrowOptions", tuned_options)
+        patch.setattr(threads, "_FEW_CELLS", 0)
         yield
 
 

@@ -106,12 +106,10 @@ void encode_dense(const Table& table, const EncodeOptions& options, Team team, E
         }
     }
 
-    std::size_t n_whole = features.size();
-    if (n_rows > TeamSorter::long_column) {
-        n_whole = 0;
-    } else if (n_rows >= team.size() * options.cells_per_thread) {
-        n_whole = team.n_taken_whole(features.size(), n_rows);
-    }
+    const std::size_t n_whole =
+        n_rows > TeamSorter::long_column
+            ? 0
+            : team.n_taken_whole(features.size(), n_rows, options.cells_per_thread);
     const auto is_whole = [&](std::size_t k) { return k < n_whole || omits_zeros[k] != 0; };
     TeamSorter sorters(team);
     team.for_each(features.size(), [&](std::size_t k, std::size_t worker) {

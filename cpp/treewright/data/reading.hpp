@@ -25,7 +25,14 @@ void read_in_blocks(const Table& table, std::span<const Index> rows,
     for (std::size_t begin = 0; begin < rows.size() && !wanted.empty(); begin += block_rows) {
         const auto block = rows.subspan(begin, std::min(block_rows, rows.size() - begin));
         checkpoint(block.size() * wanted.size());
+        auto coming = rows.subspan(begin + block.size());
+        coming = coming.first(std::min(block_rows, coming.size()));
+        const std::size_t n_fetched = Team::n_ranges(block_rows, wanted.size());
         std::erase_if(wanted, [&](std::size_t k) {
+            // A part of the next block at a time, as memory takes only so many requests.
+            const auto part = coming.first(std::min(n_fetched, coming.size()));
+            table.fetch_ahead(part, features.front(), features.back());
+            coming = coming.subspan(part.size());
             table.gather(features[k], block, values.data());
             return !take(k, begin, std::span<const double>(values.data(), block.size()));
         });

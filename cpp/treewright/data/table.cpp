@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "treewright/buffer.hpp"
 #include "treewright/require.hpp"
 
 namespace treewright {
@@ -84,6 +85,25 @@ double Table::at(Index row, Index feature) const {
     double value = 0;
     gather(feature, {&row, 1}, &value);
     return value;
+}
+
+void Table::fetch_ahead(std::span<const Index> rows, Index first, Index last) const {
+    const Matrix* dense = matrix();
+    if (dense == nullptr || dense->column_stride != 1) {
+        return;
+    }
+    std::visit(
+        [&]<class Number>(const Number* numbers) {
+            constexpr Index line = cache_line / sizeof(Number);
+            for (const Index row : rows.first(last - first < 4 * line ? rows.size() : 0)) {
+                const Number* values = numbers + (dense->row_stride * row);
+                for (Index feature = first; feature < last; feature += line) {
+                    prefetch(values + feature);
+                }
+                prefetch(values + last);
+            }
+        },
+        dense->first);
 }
 
 void Table::gather(Index feature, std::span<const Index> rows, double* out) const {

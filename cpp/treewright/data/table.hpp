@@ -76,6 +76,9 @@ public:
     // out[i] = the value of `feature` in rows[i], which ascend. Not for compressed rows.
     void gather(Index feature, std::span<const Index> rows, double* out) const;
 
+    // Asks memory for the features from `first` to `last`, if those lie close together in a row.
+    void fetch_ahead(std::span<const Index> rows, Index first, Index last) const;
+
 private:
     Index n_rows_;
     Index n_features_;

@@ -2,29 +2,48 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "treewright/require.hpp"
 
 namespace treewright {
 
-void Targets::check(std::size_t n_rows) const {
+namespace {
+
+// With no early exit, so that it vectorises.
+bool are_within(std::span<const double> numbers, double least, double most) {
+    std::size_t n_within = 0;
+    for (const double number : numbers) {
+        n_within +=
+            static_cast<std::size_t>(number >= least) & static_cast<std::size_t>(number <= most);
+    }
+    return n_within == numbers.size();
+}
+
+}  // namespace
+
+void Targets::check(std::size_t n_rows, Team team) const {
     const bool classifies = !n_classes.empty();
     require(n_outputs > 0 && (!classifies || n_classes.size() == n_outputs) &&
                 (classifies ? labels.size() : values.size()) == n_rows * n_outputs,
             "y needs one entry for each row and output.");
-    for (std::size_t output = 0; output < n_classes.size(); ++output) {
-        Index greatest = 0;
-        for (std::size_t i = output; i < labels.size(); i += n_outputs) {
-            greatest = std::max(greatest, labels[i]);
+    require(weights.empty() || weights.size() == n_rows, "Each row needs a weight.");
+    constexpr std::size_t length = 16384;
+    constexpr double largest = std::numeric_limits<double>::max();
+    team.for_ranges(n_rows, length, [&](std::size_t begin, std::size_t end, std::size_t) {
+        for (std::size_t output = 0; output < n_classes.size(); ++output) {
+            Index greatest = 0;
+            for (std::size_t row = begin; row < end; ++row) {
+                greatest = std::max(greatest, labels[(row * n_outputs) + output]);
+            }
+            require(greatest < n_classes[output], "y has a label that is not one of the classes.");
         }
-        require(greatest < n_classes[output], "y has a label that is not one of the classes.");
-    }
-    require(std::ranges::all_of(values, [](double value) { return std::isfinite(value); }),
-            "Input y contains NaN or infinity. Drop the rows that have no target.");
-    require((weights.empty() || weights.size() == n_rows) &&
-                std::ranges::all_of(weights,
-                                    [](double each) { return std::isfinite(each) && each >= 0; }),
-            "Each row needs a finite weight that is not negative.");
+        require(classifies || are_within(values.first(end * n_outputs).subspan(begin * n_outputs),
+                                         -largest, largest),
+                "Input y contains NaN or infinity. Drop the rows that have no target.");
+        require(weights.empty() || are_within(weights.subspan(begin, end - begin), 0.0, largest),
+                "Each row needs a finite weight that is not negative.");
+    });
     require(class_factors.empty() ||
                 (n_classes.size() == 1 && class_factors.size() == n_classes[0] &&
                  std::ranges::all_of(class_factors,

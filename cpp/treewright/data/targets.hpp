@@ -22,7 +22,7 @@ struct Targets {
     [[nodiscard]] double weight(Index row) const { return weights.empty() ? 1 : weights[row]; }
 
     // Throws std::invalid_argument unless every size, label, value and weight is possible.
-    void check(std::size_t n_rows) const;
+    void check(std::size_t n_rows, Team team = {}) const;
 };
 
 }  // namespace treewright

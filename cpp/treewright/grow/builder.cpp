@@ -19,6 +19,7 @@ using Place = std::list<Piece>::iterator;
 struct Waiting {
     Owned node;
     Place place;
+    bool has_most_of_parent = false;
 };
 
 std::size_t most_leaves(const Problem& problem) {
@@ -38,13 +39,16 @@ public:
         add(splitter_.root(), pieces_.in_preorder.end());
     }
 
-    // The whole team works on each large node in turn. Then each thread takes whole subtrees.
+    // The whole team works on each large node in turn. Then each thread takes whole subtrees, which
+    // is quicker, unless one is a chain of lopsided splits that leaves little to give away.
     void grow_all() {
-        const std::size_t large = splitter_.n_cells(*waiting_[0].node) / (2 * team_.size());
+        const std::size_t share = splitter_.n_cells(*waiting_[0].node) / team_.size();
         std::vector<std::pair<std::size_t, Waiting*>> subtrees;  // with their cells
         for (std::size_t id = 0; id < waiting_.size(); ++id) {
             OpenNode& node = *waiting_[id].node;
             const std::size_t cells = splitter_.n_cells(node);
+            const std::size_t large =
+                waiting_[id].has_most_of_parent ? share / 2 : share + (share / 4);
             if (node.splittable && (cells <= large || !splitter_.shares_work(node))) {
                 subtrees.emplace_back(cells, &waiting_[id]);
             } else if (splitter_.find_split(node)) {
@@ -104,13 +108,15 @@ private:
     void divide(std::size_t id) {
         const auto next = std::next(waiting_[id].place);
         for (Owned& child : splitter_.divide(*waiting_[id].node)) {
-            add(std::move(child), next);
+            const bool has_most = child->rows.size > waiting_[id].node->rows.size / 3 * 2;
+            add(std::move(child), next).has_most_of_parent = has_most;
         }
         close(id);
     }
 
     void close(std::size_t id) {
-        auto& [node, piece] = waiting_[id];
+        Owned& node = waiting_[id].node;
+        const Place piece = waiting_[id].place;
         piece->open(pieces_.by_thread[0]);
         problem_->append(*node, pieces_.by_thread[0]);
         piece->close();

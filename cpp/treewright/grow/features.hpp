@@ -39,6 +39,9 @@ struct alignas(128) Hand {
     }
 };
 
+// The child, 0 or 1, of each position in a node.
+using Branches = std::span<const std::uint8_t>;
+
 // The threads that work on one node.
 struct Crew {
     Team team;
@@ -89,7 +92,7 @@ public:
     virtual void for_each(OpenNode& node, const Crew& crew, const Visitor& visitor) = 0;
 
     // Hands the parent's state on to those children that are splittable.
-    virtual void divide(OpenNode& parent, Moves moves, OpenNode& left, OpenNode& right,
+    virtual void divide(OpenNode& parent, Branches branches, OpenNode& left, OpenNode& right,
                         const Crew& crew) = 0;
 
     // Takes back the state of a finished node.

@@ -10,16 +10,16 @@
 namespace treewright {
 namespace {
 
-void check(const Table& table, const Targets& targets, const GrowOptions& options) {
-    targets.check(table.n_rows());
+void check(const Table& table, const Targets& targets, const GrowOptions& options, Team team) {
+    targets.check(table.n_rows(), team);
     const Sparse* sparse = table.sparse();
     require(table.n_features() > 0 && (sparse == nullptr || sparse->by_column),
             "X needs at least one feature, and compressed columns if it is sparse.");
     require(classifies(options.criterion) == !targets.n_classes.empty(),
             "The criterion does not suit this kind of y.");
-    require(options.criterion != Criterion::poisson ||
+    require(facts_of(options.criterion).predicts != Predicts::rate ||
                 std::ranges::none_of(targets.values, [](double y) { return y < 0; }),
-            "Some value(s) of y are negative, which the Poisson criterion does not allow.");
+            "Some value(s) of y are negative, which this criterion does not allow.");
     require(options.min_samples_leaf > 0 && options.max_features > 0,
             "min_samples_leaf and max_features must be positive.");
     require(std::ranges::all_of(
@@ -64,7 +64,8 @@ std::size_t max_codes(std::size_t n_rows, const Targets& targets, const GrowOpti
     constexpr double useful_shrinkage = 8;
     constexpr double max_numbers = 16384;
     constexpr double grid_steps = 257;  // whose bins cost less, and lie in planes
-    if (options.criterion == Criterion::absolute_error || options.max_surrogates.value_or(0) > 0) {
+    if (facts_of(options.criterion).predicts == Predicts::median ||
+        options.max_surrogates.value_or(0) > 0) {
         return 0;
     }
     const auto n_lanes =
@@ -78,7 +79,7 @@ std::size_t max_codes(std::size_t n_rows, const Targets& targets, const GrowOpti
 
 Encoding encode_all(const Table& table, const Targets& targets, const GrowOptions& options,
                     Team team) {
-    check(table, targets, options);
+    check(table, targets, options, team);
     std::vector<Index> all(table.n_rows());
     std::iota(all.begin(), all.end(), 0);
     Encoding encoding;
@@ -97,10 +98,7 @@ Grown grow_encoded(const Table& table, const Targets& targets, const GrowOptions
     Pieces pieces = build(Problem(table, targets, options, encoding, team), team);
     encoding.list_storage = {};
     encoding.tiles.clear();
-    TreeArrays arrays = pieces.join(team);
-    team.for_each(pieces.by_thread.size(),
-                  [&](std::size_t thread, std::size_t) { pieces.by_thread[thread] = {}; });
-    Tree tree({table.n_features(), targets.n_outputs, targets.n_classes}, std::move(arrays), false,
+    Tree tree({table.n_features(), targets.n_outputs, targets.n_classes}, pieces.join(team), false,
               team);
     if (samples_features(table, options)) {
         encoding.ranges = measure_ranges(table, encoding.rows, tree.tested_features(), team);
@@ -124,7 +122,7 @@ SortedTable::SortedTable(const Table& table, const Targets& targets, const GrowO
 
 Grown SortedTable::grow(std::span<const Index> rows, const Targets& targets,
                         const GrowOptions& options) const {
-    check(*table_, targets, options);
+    check(*table_, targets, options, Team());
     std::vector<char> is_sorted(table_->n_rows());
     for (const Index row : encoding_.rows) {
         is_sorted[row] = 1;

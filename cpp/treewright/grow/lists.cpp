@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "treewright/grow/partition.hpp"
 #include "treewright/watch.hpp"
 
 namespace treewright {
@@ -10,9 +9,10 @@ namespace {
 
 // How many of the lists to give to one thread each. The whole team takes the others in turn.
 std::size_t n_taken_whole(const Problem& problem, const OpenNode& node, Team team) {
-    const bool are_long = team.size() > 1 && problem.table().sparse() == nullptr &&
-                          node.rows.size >= team.size() * problem.options().tuning.cells_per_thread;
-    return are_long ? team.n_taken_whole(node.lists.size(), node.rows.size) : node.lists.size();
+    return problem.table().sparse() != nullptr || team.size() == 1
+               ? node.lists.size()
+               : team.n_taken_whole(node.lists.size(), node.rows.size,
+                                    problem.options().tuning.cells_per_thread);
 }
 
 // Each thread adds up a segment, and then scans it, starting from the sums of the others.
@@ -92,8 +92,8 @@ void search_lists(const Problem& problem, const OpenNode& node, const Crew& crew
     }
 }
 
-void divide_lists(const Problem& problem, const OpenNode& parent, Moves moves, OpenNode& left,
-                  OpenNode& right, const Crew& crew) {
+void divide_lists(const Problem& problem, const OpenNode& parent, const Partitioner& partition,
+                  OpenNode& left, OpenNode& right, const Crew& crew) {
     const std::size_t n_lists = parent.lists.size();
     const auto give = [&](std::size_t k, Index n_left) {
         const auto give_one = [&](OpenNode& child, List list) {
@@ -112,7 +112,6 @@ void divide_lists(const Problem& problem, const OpenNode& parent, Moves moves, O
             child->list_storage = parent.list_storage;
         }
     }
-    const Partitioner partition(moves, parent.rows.size, problem.objective().isa, crew.team);
     const std::size_t n_whole = n_taken_whole(problem, parent, crew.team);
     crew.team.for_shares(n_whole, [&](std::size_t begin, std::size_t end, std::size_t worker) {
         Entry* right_part = crew.hands[worker].entries.hold(right.rows.size + std::size_t{1});

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "treewright/grow/features.hpp"
+#include "treewright/grow/partition.hpp"
 
 namespace treewright {
 
@@ -12,7 +13,7 @@ inline Ordered ordered(const Problem& problem, const OpenNode& node, const List&
 void search_lists(const Problem& problem, const OpenNode& node, const Crew& crew);
 
 // The children's lists replace the parent's. Those that have become constant are dropped.
-void divide_lists(const Problem& problem, const OpenNode& parent, Moves moves, OpenNode& left,
-                  OpenNode& right, const Crew& crew);
+void divide_lists(const Problem& problem, const OpenNode& parent, const Partitioner& partition,
+                  OpenNode& left, OpenNode& right, const Crew& crew);
 
 }  // namespace treewright

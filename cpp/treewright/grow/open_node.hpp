@@ -42,12 +42,4 @@ struct OpenNode {
     std::vector<std::uint64_t> constant;
 };
 
-// Where a division sent each position: its position in the child, and the branch in the top bit.
-struct Moves {
-    static constexpr unsigned branch_shift = 31;
-    static constexpr Index position_mask = (Index{1} << branch_shift) - 1;
-
-    const Index* of_position;
-};
-
 }  // namespace treewright

@@ -5,56 +5,71 @@
 #include <bit>
 #include <numeric>
 
+#include "treewright/split/objective.hpp"
+
 namespace treewright {
 namespace {
 
+using Fall = Partitioner::Fall;
 using Packed = Partitioner::Packed;
 
-constexpr Index n_packed = 32;
-constexpr Index cached_moves = Index{1} << 17;
+constexpr std::size_t n_packed = 32;
+constexpr std::size_t max_unpacked = std::size_t{1} << 15;  // so that each has a Fall
 
-Index move_of(Moves moves, Index position) { return moves.of_position[position]; }
+// What an entry becomes on either side.
+struct Moved {
+    Entry if_left;
+    Entry if_right;
+    std::size_t goes_right;
+};
 
-Index move_of(const Packed* moves, Index position) {
-    const Packed packed = moves[position / n_packed];
-    const std::uint32_t up_to = packed.goes_right << (~position % n_packed);  // its own bit on top
-    const Index n_right = packed.n_right_before + static_cast<Index>(std::popcount(up_to));
-    const Index if_right = 0 - (up_to >> Moves::branch_shift);
-    const Index left = position - n_right;
-    return left + ((n_right + Moves::position_mask - left) & if_right);
+Moved moved(Entry entry, const Fall* falls) {
+    const Entry fall = falls[item_of(entry)];
+    return {entry - (fall / 2), entry - (fall / 2), fall % 2};
 }
 
-void pack(Moves moves, Index begin, Index end, Packed* out) {
-    for (Index first = begin; first < end; first += n_packed) {
-        const std::span run(moves.of_position + first, std::min(n_packed, end - first));
-        const Index place = run[0] & Moves::position_mask;
-        Packed packed{0, run[0] == place ? first - place : place};
-        for (Index i = 0; i < run.size(); ++i) {
-            packed.goes_right |= (run[i] >> Moves::branch_shift) << i;
+Moved moved(Entry entry, const Packed* packs) {
+    const Packed& packed = packs[item_of(entry) / n_packed];
+    const std::uint32_t from_it_on = packed.goes_right >> (entry % n_packed);
+    const Index n_right_before = packed.n_right - static_cast<Index>(std::popcount(from_it_on));
+    return {entry - n_right_before, make_entry(rank_of(entry), n_right_before), from_it_on % 2};
+}
+
+// Leaves in `n_right` the count of each pack alone.
+void pack(std::span<const std::uint8_t> branches, Packed* out) {
+    for (std::size_t first = 0; first < branches.size(); first += n_packed) {
+        const auto size = static_cast<std::uint32_t>(std::min(n_packed, branches.size() - first));
+        std::uint32_t bits = 0;
+        for (std::uint32_t i = 0; i < size; ++i) {
+            bits |= std::uint32_t{branches[first + i]} << i;
         }
-        out[first / n_packed] = packed;
+        *out++ = {bits, static_cast<Index>(std::popcount(bits))};
     }
 }
 
 // Stable, and free of branches: each entry is written to both sides, and one of them keeps it.
-template <class Lookup>
-Index partition(std::span<const Entry> entries, Lookup moves, Entry* left, Entry* right) {
+template <class Move>
+Index partition(std::span<const Entry> entries, const Move* moves, Entry* left, Entry* right) {
     const Entry* first_left = left;
     // All of a batch is read before any of it is written, so that the reads overlap.
     const auto place = [&]<std::size_t size>(std::span<const Entry, size> batch) {
-        std::array<Entry, size> moved{};
-        std::array<std::size_t, size> goes_right{};
+        std::array<Moved, size> all{};
         for (std::size_t i = 0; i < size; ++i) {
-            const Index move = move_of(moves, item_of(batch[i]));
-            moved[i] = make_entry(rank_of(batch[i]), move & Moves::position_mask);
-            goes_right[i] = move >> Moves::branch_shift;
+            all[i] = moved(batch[i], moves);
         }
         for (std::size_t i = 0; i < size; ++i) {
-            *left = *right = moved[i];
-            left += 1 - goes_right[i];
-            right += goes_right[i];
+            left[i] = all[i].if_left;
+            *right = all[i].if_right;
+            left -= all[i].goes_right;
+            right += all[i].goes_right;
         }
+        left += size;
     };
+    constexpr std::size_t lookahead = 256;
+    for (; entries.size() > lookahead; entries = entries.subspan(4)) {
+        prefetch(&entries[lookahead]);
+        place(entries.first<4>());
+    }
     for (; entries.size() >= 4; entries = entries.subspan(4)) {
         place(entries.first<4>());
     }
@@ -66,22 +81,35 @@ Index partition(std::span<const Entry> entries, Lookup moves, Entry* left, Entry
 
 }  // namespace
 
-Partitioner::Partitioner(Moves moves, Index n_rows, Isa isa, Team team) : moves_(moves), isa_(isa) {
-    if (n_rows > cached_moves) {
-        Packed* packed = packed_.hold(Team::n_ranges(n_rows, n_packed));
-        team.for_ranges(n_rows, rows_per_range,
-                        [&](std::size_t begin, std::size_t end, std::size_t) {
-                            build_for<pack>(isa)(moves, static_cast<Index>(begin),
-                                                 static_cast<Index>(end), packed);
-                        });
+void Partitioner::start(std::span<const std::uint8_t> branches, Team team) {
+    is_packed_ = branches.size() > max_unpacked;
+    Index n_right = 0;
+    if (!is_packed_) {
+        Fall* falls = falls_.hold(branches.size());
+        for (Index position = 0; position < branches.size(); ++position) {
+            const Index goes_right = branches[position];
+            const Index fall = n_right + ((position - (2 * n_right)) & (0 - goes_right));
+            falls[position] = static_cast<Fall>((2 * fall) + goes_right);
+            n_right += goes_right;
+        }
+        return;
+    }
+    const std::size_t n_packs = Team::n_ranges(branches.size(), n_packed);
+    Packed* packs = packed_.hold(n_packs);
+    team.for_ranges(
+        branches.size(), rows_per_range, [&](std::size_t begin, std::size_t end, std::size_t) {
+            build_for<pack>(isa_)(branches.subspan(begin, end - begin), packs + (begin / n_packed));
+        });
+    for (Packed& packed : std::span(packs, n_packs)) {
+        packed.n_right = n_right += packed.n_right;
     }
 }
 
 Index Partitioner::operator()(std::span<const Entry> entries, Entry* left, Entry* right) const {
-    if (packed_.data() != nullptr) {
-        return build_for<partition<const Packed*>>(isa_)(entries, packed_.data(), left, right);
+    if (is_packed_) {
+        return build_for<partition<Packed>>(isa_)(entries, packed_.data(), left, right);
     }
-    return partition(entries, moves_, left, right);
+    return partition(entries, falls_.data(), left, right);
 }
 
 // Each range is partitioned into `memory`, and then copied back.

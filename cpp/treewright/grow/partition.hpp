@@ -1,16 +1,22 @@
 // Sends the entries of a sorted list to the two children, and keeps their order.
 #pragma once
 
+#include <cstdint>
 #include <span>
 
-#include "treewright/grow/open_node.hpp"
+#include "treewright/buffer.hpp"
+#include "treewright/data/entry.hpp"
 #include "treewright/parallel.hpp"
+#include "treewright/simd.hpp"
 
 namespace treewright {
 
 class Partitioner {
 public:
-    Partitioner(Moves moves, Index n_rows, Isa isa, Team team);
+    explicit Partitioner(Isa isa) : isa_(isa) {}
+
+    // Takes the branch, 0 or 1, of each position in a node.
+    void start(std::span<const std::uint8_t> branches, Team team);
 
     // `left` may be where the entries are, and each side needs room for one entry too many.
     // Returns how many went left.
@@ -19,16 +25,21 @@ public:
     // The same with the whole team. The right side follows the left, where the entries were.
     Index together(std::span<Entry> entries, Buffer<Entry>& memory, Team team) const;
 
-    // The moves of 32 positions, in a sixteenth of the room.
+    // A position falls by the number of earlier rows that take the other branch. This is twice
+    // that number, plus its own branch.
+    using Fall = std::uint16_t;
+
+    // What gives the falls of 32 positions, in an eighth of the room.
     struct Packed {
         std::uint32_t goes_right;  // a bit for each
-        Index n_right_before;
+        Index n_right;             // of these and all before them
     };
 
 private:
-    Moves moves_;
     Isa isa_;
-    Buffer<Packed> packed_;  // if the moves are too many for the cache
+    bool is_packed_ = false;
+    Buffer<Fall> falls_;
+    Buffer<Packed> packed_;
 };
 
 }  // namespace treewright

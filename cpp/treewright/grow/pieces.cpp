@@ -12,7 +12,7 @@ Piece::Sizes Piece::sizes() const {
             arrays_->values.size()};
 }
 
-void Piece::open(const TreeArrays& arrays) {
+void Piece::open(TreeArrays& arrays) {
     arrays_ = &arrays;
     begin_ = sizes();
 }
@@ -37,8 +37,8 @@ Pieces::Pieces(std::size_t n_threads, std::size_t expected_leaves) : by_thread(n
     }
 }
 
-TreeArrays Pieces::join(Team team) const {
-    constexpr std::size_t stretch = std::size_t{1} << 18;
+TreeArrays Pieces::join(Team team) {
+    constexpr std::size_t stretch = std::size_t{1} << 16;
     TreeArrays whole;
     const auto concatenate = [&]<class T>(std::vector<T> TreeArrays::* array, std::size_t which) {
         std::size_t size = 0;
@@ -48,11 +48,15 @@ TreeArrays Pieces::join(Team team) const {
         std::vector<T>& joined = whole.*array;
         reserve_huge(joined, size);
         for (const Piece& piece : in_preorder) {
-            const T* items = (piece.arrays_->*array).data();
+            T* items = (piece.arrays_->*array).data();
             for (std::size_t at = piece.begin_[which]; at < piece.end_[which]; at += stretch) {
                 const std::size_t end = std::min(at + stretch, piece.end_[which]);
                 checkpoint(end - at);
+                map_pages(joined.data() + joined.size(), (end - at) * sizeof(T));
                 joined.insert(joined.end(), items + at, items + end);
+                if (size > 2 * stretch) {  // the next fit can use a small tree's pages again
+                    unmap_pages(items + at, (end - at) * sizeof(T));
+                }
             }
         }
     };
@@ -61,6 +65,8 @@ TreeArrays Pieces::join(Team team) const {
                  [&] { concatenate(&TreeArrays::values, 3); },
                  [&] { concatenate(&TreeArrays::value_columns, 3); },
                  [&] { concatenate(&TreeArrays::levels, 2); });
+    team.for_each(by_thread.size(),
+                  [&](std::size_t thread, std::size_t) { by_thread[thread] = {}; });
     return whole;
 }
 

@@ -14,7 +14,7 @@ namespace treewright {
 class Piece {
 public:
     // The piece is what `arrays` gains between the two calls.
-    void open(const TreeArrays& arrays);
+    void open(TreeArrays& arrays);
     void close();
 
 private:
@@ -23,7 +23,7 @@ private:
 
     [[nodiscard]] Sizes sizes() const;
 
-    const TreeArrays* arrays_ = nullptr;
+    TreeArrays* arrays_ = nullptr;
     Sizes begin_{};
     Sizes end_{};
 };
@@ -33,7 +33,8 @@ struct Pieces {
 
     Pieces(std::size_t n_threads, std::size_t expected_leaves);
 
-    [[nodiscard]] TreeArrays join(Team team) const;
+    // Uses up the pieces as it goes, so that a large tree is never held twice.
+    [[nodiscard]] TreeArrays join(Team team);
 
     std::vector<Written> by_thread;
     std::list<Piece> in_preorder;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <numeric>
 
 #include "treewright/split/summariser.hpp"
@@ -62,7 +61,7 @@ Problem::Problem(const Table& table, const Targets& targets, const GrowOptions& 
         std::copy_n(&encoding.rows[begin], end - begin, rows_[0].origin + begin);
     });
     load_weights(team);
-    impurity_unit_ = 1.0 / targets.n_outputs;
+    impurity_unit_ = 1.0 / targets.n_outputs / facts_of(options.criterion).unit;
     if (objective_.classifies()) {
         load_labels(team);
     } else {
@@ -133,8 +132,7 @@ void Problem::load_values(Team team) {
             value = std::ldexp(value, -value_exponent_);
         }
     }
-    impurity_exponent_ =
-        value_exponent_ * (objective_.criterion == Criterion::squared_error ? 2 : 1);
+    impurity_exponent_ = value_exponent_ * facts_of(objective_.criterion).degree;
 }
 
 void Problem::load_labels(Team team) {
@@ -150,11 +148,7 @@ void Problem::load_labels(Team team) {
             }
         });
     }
-    if (objective_.criterion != Criterion::entropy) {
-        return;
-    }
-    impurity_unit_ /= std::numbers::ln2;
-    if (!objective_.weighted) {
+    if (objective_.criterion == Criterion::entropy && !objective_.weighted) {
         objective_.count_log_count = count_log_counts(rows.size(), team);
     }
 }

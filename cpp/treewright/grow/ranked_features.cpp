@@ -27,6 +27,7 @@ public:
           rankings_(problem.encoding().rankings.data()),
           tiles_(problem.encoding().tiles),
           bin_search_(problem),
+          partitioner_(problem.objective().isa),
           table_rows_(problem.options().max_surrogates.value_or(0) > 0
                           ? 0  // surrogates are found in lists
                           : std::min(problem.options().tuning.table_rows, RankTable::max_rows)) {
@@ -134,17 +135,18 @@ public:
             });
     }
 
-    void divide(OpenNode& parent, Moves moves, OpenNode& left, OpenNode& right,
+    void divide(OpenNode& parent, Branches branches, OpenNode& left, OpenNode& right,
                 const Crew& crew) override {
         left.counts = right.counts = parent.counts;
         if (!left.splittable && !right.splittable) {
             return;
         }
         if (parent.table.size() > 0) {
-            divide_table(parent, moves, left, right);
+            divide_table(parent, branches, left, right);
         }
         if (!parent.lists.empty()) {
-            divide_lists(*problem_, parent, moves, left, right, crew);
+            partitioner_.start(branches, crew.team);
+            divide_lists(*problem_, parent, partitioner_, left, right, crew);
         }
         if (parent.counts) {
             bin_search_.divide(parent, left, right, crew.team);
@@ -227,6 +229,10 @@ private:
     }
 
     void tabulate_lists(OpenNode& node) const {
+        // Most of these rows will give a threshold.
+        if (const Table& table = problem_->table(); n_coded_ < table.n_features()) {
+            table.fetch_ahead(node.rows.origins(), 0, table.n_features() - 1);
+        }
         std::erase_if(node.lists, [&](const List& list) {
             const bool fits = problem_->is_plain(list.feature, list.span());
             if (fits) {
@@ -236,14 +242,15 @@ private:
         });
     }
 
-    static void divide_table(const OpenNode& parent, Moves moves, OpenNode& left, OpenNode& right) {
+    static void divide_table(const OpenNode& parent, Branches branches, OpenNode& left,
+                             OpenNode& right) {
         const std::array tables{&left.table, &right.table};
         left.table.inherit(parent.table, left.rows.size, parent.lists.size());
         right.table.inherit(parent.table, right.rows.size, parent.lists.size());
+        std::array<Index, 2> n_copied{};
         for (Index position = 0; position < parent.rows.size; ++position) {
-            const Index move = moves.of_position[position];
-            tables[move >> Moves::branch_shift]->copy_row(parent.table, position,
-                                                          move & Moves::position_mask);
+            const std::uint8_t branch = branches[position];
+            tables[branch]->copy_row(parent.table, position, n_copied[branch]++);
         }
     }
 
@@ -251,6 +258,7 @@ private:
     const Ranking* rankings_;
     std::span<const Tile> tiles_;
     BinSearch bin_search_;
+    Partitioner partitioner_;
     Index table_rows_;
     std::vector<std::pair<const Tile*, std::size_t>> coded_;   // where each feature is, if coded
     std::vector<std::pair<const Tile*, std::size_t>> listed_;  // a tile, and its first list

@@ -6,52 +6,28 @@
 #include <limits>
 #include <numeric>
 
-#include "treewright/split/summariser.hpp"
+#include "treewright/split/terms.hpp"
 
 namespace treewright {
 namespace {
 
 // The positions of one range of a node, and where its first row for each child goes.
 struct Stretch {
-    Index begin;
-    Index end;
-    Index n_left;  // in the whole node
-    Index next_right;
+    std::size_t begin;
+    std::size_t end;
+    std::size_t left;
+    std::size_t right;
 };
 
-// Works out each row's move, and moves its origin and any one target.
-template <class Target, bool has_target>
-[[gnu::noinline]] void move_origins(Stretch stretch, const std::uint8_t* branches, Index* moves,
-                                    const Index* origins, Index* new_origins, const Target* targets,
-                                    Target* new_targets) {
-    const Index to_move = ~Moves::position_mask - stretch.n_left;
-    const Index n_left = stretch.n_left;
-    Index n_right = stretch.next_right;
-    for (std::size_t i = stretch.begin, end = stretch.end; i < end; ++i) {
-        const Index goes_right = branches[i];
-        const Index if_right = 0 - goes_right;
-        const Index left = static_cast<Index>(i) - n_right;
-        const Index place = left + ((n_left + n_right - left) & if_right);
-        moves[i] = place + (to_move & if_right);
-        new_origins[place] = origins[i];
-        if constexpr (has_target) {
-            new_targets[place] = targets[i];
-        }
-        n_right += goes_right;
-    }
-}
-
-// Moves `width` elements for each position.
-template <class T>
-void follow_moves(Stretch stretch, const Index* moves, const T* from, T* to, std::size_t width) {
-    for (std::size_t i = stretch.begin; i < stretch.end; ++i) {
-        const std::size_t place = (moves[i] & Moves::position_mask) +
-                                  ((moves[i] >> Moves::branch_shift) * stretch.n_left);
-        if (width == 1) {
-            to[place] = from[i];
-        } else {
-            std::copy_n(from + (i * width), width, to + (place * width));
-        }
+// Calls move(position, place), with no branch to guess wrong.
+template <class Move>
+[[gnu::noinline]] void for_each_move(Stretch stretch, const std::uint8_t* branches, Move move) {
+    auto [position, end, left, right] = stretch;
+    for (; position < end; ++position) {
+        const std::size_t goes_right = branches[position];
+        move(position, left + ((right - left) & (0 - goes_right)));
+        left += 1 - goes_right;
+        right += goes_right;
     }
 }
 
@@ -126,7 +102,7 @@ void Router::apply_surrogates(const OpenNode& node) {
     }
 }
 
-Moves Router::move_rows(const OpenNode& parent, OpenNode& left, OpenNode& right, Team team) {
+Branches Router::move_rows(const OpenNode& parent, OpenNode& left, OpenNode& right, Team team) {
     const Rows& from = parent.rows;
     const Rows& to = parent.spare;
     const std::uint8_t* branches = branches_.data();
@@ -141,30 +117,36 @@ Moves Router::move_rows(const OpenNode& parent, OpenNode& left, OpenNode& right,
     const Index n_left = from.size - rights_before[n_ranges];
     const std::size_t n_outputs = problem_->objective().n_outputs;
 
-    Index* moves = moves_.hold(from.size);
     team.for_ranges(
         from.size, rows_per_range, [&](std::size_t begin, std::size_t end, std::size_t) {
-            const Stretch stretch{static_cast<Index>(begin), static_cast<Index>(end), n_left,
-                                  rights_before[begin / rows_per_range]};
-            const auto move = [&]<class Target>(const Target* targets, Target* new_targets) {
-                (n_outputs == 1 ? move_origins<Target, true>
-                                : move_origins<Target, false>)(stretch, branches, moves,
-                                                               from.origin, to.origin, targets,
-                                                               new_targets);
-                if (n_outputs > 1) {
-                    follow_moves(stretch, moves, targets, new_targets, n_outputs);
-                }
+            const std::size_t n_right = rights_before[begin / rows_per_range];
+            const Stretch stretch{begin, end, begin - n_right, n_left + n_right};
+            const auto move = [&, origins = from.origin, new_origins = to.origin](
+                                  const auto* targets, auto* new_targets) {
+                with_flag(n_outputs == 1, [&]<bool one_output>() {
+                    for_each_move(stretch, branches, [=](std::size_t position, std::size_t place) {
+                        new_origins[place] = origins[position];
+                        const std::size_t width = one_output ? 1 : n_outputs;
+                        for (std::size_t k = 0; k < width; ++k) {
+                            new_targets[(place * width) + k] = targets[(position * width) + k];
+                        }
+                    });
+                });
             };
             from.value != nullptr ? move(from.value, to.value) : move(from.label, to.label);
             if (from.weight != nullptr) {
-                follow_moves(stretch, moves, from.weight, to.weight, 1);
+                for_each_move(stretch, branches,
+                              [old = from.weight, weights = to.weight](std::size_t position,
+                                                                       std::size_t place) {
+                                  weights[place] = old[position];
+                              });
             }
         });
     left.rows = to.slice(0, n_left, n_outputs);
     left.spare = from.slice(0, n_left, n_outputs);
     right.rows = to.slice(n_left, from.size, n_outputs);
     right.spare = from.slice(n_left, from.size, n_outputs);
-    return {moves};
+    return {branches, from.size};
 }
 
 }  // namespace treewright

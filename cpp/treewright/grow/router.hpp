@@ -22,12 +22,11 @@ public:
     void apply_surrogates(const OpenNode& node);
 
     // Gives the children their rows, in the parent's order.
-    Moves move_rows(const OpenNode& parent, OpenNode& left, OpenNode& right, Team team);
+    Branches move_rows(const OpenNode& parent, OpenNode& left, OpenNode& right, Team team);
 
 private:
     const Problem* problem_;
     Buffer<std::uint8_t> branches_;
-    Buffer<Index> moves_;
     std::vector<std::uint8_t> branch_of_level_;
     Buffer<Index> rights_before_;  // for each range of rows
 };

@@ -125,7 +125,7 @@ public:
                        });
     }
 
-    void divide(OpenNode& parent, Moves /*moves*/, OpenNode& left, OpenNode& right,
+    void divide(OpenNode& parent, Branches /*branches*/, OpenNode& left, OpenNode& right,
                 const Crew& /*crew*/) override {
         for (OpenNode* child : {&left, &right}) {
             if (child->splittable) {

@@ -75,7 +75,7 @@ bool Splitter::find_split(OpenNode& node) {
         return false;
     }
     NodeView view{&problem_->objective(), node.rows, &node.summary, node.bounds};
-    if (problem_->objective().criterion == Criterion::absolute_error) {
+    if (problem_->objective().predicts() == Predicts::median) {
         medians_.assign(view);
         view.medians = &medians_;
     }
@@ -174,7 +174,7 @@ std::array<Splitter::Owned, 2> Splitter::divide(OpenNode& node) {
     std::array children{fresh_node(), fresh_node()};
     OpenNode& left = *children[0];
     OpenNode& right = *children[1];
-    const Moves moves = router_.move_rows(node, left, right, crew.team);
+    const Branches branches = router_.move_rows(node, left, right, crew.team);
     require(left.rows.size > 0 && right.rows.size > 0, "X changed during the fit. Fit on a copy.");
     for (std::size_t branch = 0; branch < 2; ++branch) {
         OpenNode& child = *children[branch];
@@ -185,7 +185,7 @@ std::array<Splitter::Owned, 2> Splitter::divide(OpenNode& node) {
         child.splittable = problem_->may_split(child);
     }
     set_bounds(node, left, right);
-    features_->divide(node, moves, left, right, crew);
+    features_->divide(node, branches, left, right, crew);
     checkpoint(node.rows.size, work_left(node) - work_left(left) - work_left(right));
     return children;
 }

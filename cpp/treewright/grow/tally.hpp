@@ -20,8 +20,7 @@ void for_each_row(const Tile& tile, const Rows& rows, const Action& action) {
     checkpoint(n_rows * tile.features.size());
     const auto loop = [&](auto width) {
         for (Index position = 0; position < n_rows; ++position) {
-            __builtin_prefetch(codes +
-                               (origin[std::min(position + lookahead, n_rows - 1)] * width));
+            prefetch(codes + (origin[std::min(position + lookahead, n_rows - 1)] * width));
             action(position, std::span(codes + (origin[position] * width), width));
         }
     };

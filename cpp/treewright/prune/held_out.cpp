@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "treewright/deviance.hpp"
 #include "treewright/predict/answers.hpp"
 #include "treewright/require.hpp"
 #include "treewright/watch.hpp"
@@ -91,11 +90,13 @@ LossSums score_values(const Tree& tree, const Sequence& sequence, Criterion crit
         const double y = held_out.targets->values[cell];
         const double prediction =
             tree.arrays().values[(std::size_t{id} * tree.shape().n_outputs) + output];
-        if (criterion == Criterion::poisson) {
-            return y == 0 ? prediction : deviance(y, prediction);
-        }
-        return criterion == Criterion::absolute_error ? std::abs(y - prediction)
-                                                      : (y - prediction) * (y - prediction);
+        return with_criterion(criterion, [&]<class Kind>(Kind /*kind*/) {
+            if constexpr (Kind::facts.predicts == Predicts::shares) {
+                return SquaredError::loss(y, prediction);  // only if the arguments disagree
+            } else {
+                return Kind::loss(y, prediction);
+            }
+        });
     });
 }
 

@@ -4,8 +4,6 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "treewright/deviance.hpp"
-
 namespace treewright {
 namespace {
 
@@ -19,97 +17,98 @@ template <class Gain>
 #pragma omp simd reduction(| : reached)
     for (std::size_t i = 0; i < size; ++i) {
         gains[i] = gain_of(i);
-        reached |= gains[i] >= bar ? -1 : 0;
+        reached |= gains[i] >= bar ? std::int64_t{-1} : 0;
     }
     return reached != 0;
 }
 
-double if_cut(double gain, double weight) { return gain + (0 * weight); }  // or else NaN
+// Whether may_reach() can trust its products. The first block of a node has no bar to reach.
+bool has_bar(const Cuts& cuts) { return cuts.bar > 0x1p-400 * cuts.totals->weight; }
 
-double rest_of(double total, double swept) {
-    const double rest = total - swept;
-    return rest > total * 0x1p-52 ? rest : total * 0x1p-52;  // rounding may have left nothing
+// Most blocks are far from their node's best cut, and this shows that without dividing. A quadratic
+// form's gain is terms * all / (weight * rest).
+template <class Terms>
+[[gnu::always_inline]] inline bool may_reach(const Cuts& cuts, const Terms& terms_of) {
+    const double* weight = cuts.weight;
+    const double all = cuts.totals->weight;
+    const double least = cuts.bar / all * (1 - 0x1p-30);
+    const std::size_t size = cuts.n_vectors * Block::vector;
+    std::int64_t reached = 0;
+#pragma omp simd reduction(| : reached)
+    for (std::size_t i = 0; i < size; ++i) {
+        reached |= terms_of(i) >= least * weight[i] * (all - weight[i]) ? std::int64_t{-1} : 0;
+    }
+    return reached != 0;
 }
 
-// A side of weight w with a column sum s has risk (sum of squares) - s^2 / w. With d = s - w * mean
-// the gain is d^2 / w + d^2 / (W - w). Gini is the same, on each class's indicator.
-struct Quadratic {
-    [[gnu::always_inline]] static double term(double sum, double weight, double /*total*/,
-                                              double mean, double /*all*/) {
-        const double excess = sum - (weight * mean);
-        return excess * excess;
-    }
-    static double finish(double terms, double weight, double all) {
-        return terms * (all / (weight * rest_of(all, weight)));
-    }
-};
-
-// A side's risk falls by the deviance of its sum from the share that its weight predicts. Entropy
-// is the same, on each class's indicator.
-struct Logarithmic {
-    [[gnu::always_inline]] static double term(double sum, double weight, double total, double mean,
-                                              double all) {
-        return deviance(sum, weight * mean) + deviance(total - sum, rest_of(all, weight) * mean);
-    }
-    static double finish(double terms, double weight, double /*all*/) {
-        return if_cut(terms, weight);
-    }
-};
-
-// Pearson's statistic. As deviance(o, e) <= (o - e)^2 / e, it bounds the logarithmic gain, at about
-// twice that and a tenth of the cost.
-struct Pearson : Quadratic {
-    [[gnu::always_inline]] static double term(double sum, double weight, double /*total*/,
-                                              double mean, double /*all*/) {
-        const double excess = sum - (weight * mean);
-        return excess * (excess * ((1 + 0x1p-20) / (mean > 0x1p-900 ? mean : 0x1p-900)));
-    }
-};
-
-// The last `fused` columns are scored in the final pass, and any others in a pass each before it.
-template <class Loss, std::size_t fused, bool has_others>
-[[gnu::always_inline]] inline bool from_sums(const Cuts* cuts) {
-    const double* weight = cuts->weight;
-    double* gains = cuts->gains;
-    const std::size_t size = cuts->n_vectors * Block::vector;
-    const Totals& totals = *cuts->totals;
-    const double all = totals.weight;
-    const auto column = [&](std::size_t index) {
-        return [=, sums = cuts->columns + (index * Block::stride), total = totals.sums[index],
-                mean = totals.means[index]](std::size_t i) __attribute__((always_inline)) {
-            return Loss::term(sums[i], weight[i], total, mean, all);
+// A source gives a function from a cut to the sum of its terms. This one leaves the last `fused`
+// columns to that function, and adds up any others in a pass each.
+template <std::size_t fused, bool has_others>
+struct FromSums {
+    template <class Form>
+    [[gnu::always_inline]] static auto terms(const Cuts& cuts) {
+        const double* weight = cuts.weight;
+        double* others = cuts.gains;
+        const std::size_t size = cuts.n_vectors * Block::vector;
+        const Totals& totals = *cuts.totals;
+        const auto column = [&](std::size_t index) {
+            return [=, sums = cuts.columns + (index * Block::stride), total = totals.sums[index],
+                    mean = totals.means[index], all = totals.weight](std::size_t i)
+                       __attribute__((always_inline)) {
+                           return Form::term(sums[i], weight[i], total, mean, all);
+                       };
         };
-    };
-    const std::size_t n_others = has_others ? totals.sums.size() - fused : 0;
-    for (std::size_t index = 0; index < n_others; ++index) {
-        const auto term = column(index);
+        const std::size_t n_others = has_others ? totals.sums.size() - fused : 0;
+        for (std::size_t index = 0; index < n_others; ++index) {
+            const auto term = column(index);
 #pragma omp simd
-        for (std::size_t i = 0; i < size; ++i) {
-            gains[i] = index == 0 ? term(i) : gains[i] + term(i);
+            for (std::size_t i = 0; i < size; ++i) {
+                others[i] = index == 0 ? term(i) : others[i] + term(i);
+            }
+        }
+        return [others, first = column(n_others),
+                last = column(n_others + fused - 1)](std::size_t i) __attribute__((always_inline)) {
+            const double sum = fused == 2 ? first(i) + last(i) : first(i);
+            return has_others ? others[i] + sum : sum;
+        };
+    }
+};
+
+struct FromSecondClass {
+    template <class Form>
+    [[gnu::always_inline]] static auto terms(const Cuts& cuts) {
+        const Totals& totals = *cuts.totals;
+        return [rows = cuts.weight, seconds = cuts.columns, all = totals.rows,
+                total = totals.sums[1], first_mean = totals.means[0],
+                mean = totals.means[1]](std::size_t i) __attribute__((always_inline)) {
+            const double second = Form::term(seconds[i], rows[i], total, mean, all);
+            return second +
+                   (std::is_same_v<Form, Quadratic>
+                        ? second
+                        : Form::term(rows[i] - seconds[i], rows[i], all - total, first_mean, all));
+        };
+    }
+};
+
+template <class Gain, class Source>
+bool screen_and_score(const Cuts* cuts) {
+    using Screen = typename Gain::Screen;  // NOLINT(*-redundant-typename): for Clang 14
+    constexpr bool screens_itself = std::is_same_v<Screen, Gain>;
+    if constexpr (!screens_itself && !std::is_void_v<Screen>) {
+        constexpr double large_node = 64;  // in smaller ones a mere bound rules out too little
+        if (cuts->totals->rows >= large_node && has_bar(*cuts) &&
+            !may_reach(*cuts, Source::template terms<Screen>(*cuts))) {
+            return false;
         }
     }
-    const auto first = column(n_others);
-    const auto last = column(n_others + fused - 1);
-    return score(*cuts, [=](std::size_t i) __attribute__((always_inline)) {
-        const double terms = fused == 2 ? first(i) + last(i) : first(i);
-        return Loss::finish(has_others ? gains[i] + terms : terms, weight[i], all);
-    });
-}
-
-template <class Loss>
-[[gnu::always_inline]] inline bool from_second_class(const Cuts* cuts) {
-    const Totals& totals = *cuts->totals;
-    return score(
-        *cuts, [rows = cuts->weight, seconds = cuts->columns, all = totals.rows,
-                total = totals.sums[1], means = std::array{totals.means[0], totals.means[1]}](
-                   std::size_t i) __attribute__((always_inline)) {
-            const double second = Loss::term(seconds[i], rows[i], total, means[1], all);
-            const double first =
-                std::is_same_v<Loss, Quadratic>
-                    ? second
-                    : Loss::term(rows[i] - seconds[i], rows[i], all - total, means[0], all);
-            return Loss::finish(first + second, rows[i], all);
-        });
+    const auto terms_of = Source::template terms<Gain>(*cuts);
+    if (screens_itself && has_bar(*cuts) && !may_reach(*cuts, terms_of)) {
+        return false;
+    }
+    return score(*cuts, [=, weight = cuts->weight, all = cuts->totals->weight](std::size_t i)
+                            __attribute__((always_inline)) {
+                                return Gain::finish(terms_of(i), weight[i], all);
+                            });
 }
 
 // A side of n rows has the Gini risk (n^2 - sum of squared counts) / n in each output.
@@ -131,18 +130,16 @@ bool as_recorded(const Cuts* cuts) {
     });
 }
 
-// Most blocks of a large node are far from its best cut, and `bound` shows that.
-template <GainLoop bound, GainLoop exact>
-bool screened(const Cuts* cuts) {
-    constexpr double large_node = 64;
-    return (cuts->totals->rows < large_node || bound(cuts)) && exact(cuts);
-}
-
-template <std::size_t fused, bool has_others>
-GainLoop sums_loop(bool logarithmic, Isa isa) {
-    return logarithmic ? build_for<screened<from_sums<Pearson, fused, has_others>,
-                                            from_sums<Logarithmic, fused, has_others>>>(isa)
-                       : build_for<from_sums<Quadratic, fused, has_others>>(isa);
+template <class Gain>
+GainLoop sums_loop(Record record, std::size_t n_columns, Isa isa) {
+    if (record == Record::second_class) {
+        return build_for<screen_and_score<Gain, FromSecondClass>>(isa);
+    }
+    if (n_columns == 1) {
+        return build_for<screen_and_score<Gain, FromSums<1, false>>>(isa);
+    }
+    return n_columns == 2 ? build_for<screen_and_score<Gain, FromSums<2, false>>>(isa)
+                          : build_for<screen_and_score<Gain, FromSums<2, true>>>(isa);
 }
 
 template <std::size_t width>
@@ -188,26 +185,17 @@ std::size_t list_best(const Cuts* cuts, double tolerance, std::uint8_t* out, Isa
 
 GainLoop gain_loop(const NodeView& node, Record record) {
     const Isa isa = node.objective->isa;
-    const Criterion criterion = node.objective->criterion;
-    if (record == Record::gain) {
-        return build_for<as_recorded>(isa);
-    }
     if (record == Record::squared_counts) {
         return build_for<from_squared_counts>(isa);
     }
-    const bool logarithmic = criterion == Criterion::entropy || criterion == Criterion::poisson;
-    if (record == Record::second_class) {
-        return logarithmic
-                   ? build_for<
-                         screened<from_second_class<Pearson>, from_second_class<Logarithmic>>>(isa)
-                   : build_for<from_second_class<Quadratic>>(isa);
-    }
-    const std::size_t n_columns = node.summary->n_columns();
-    if (n_columns == 1) {
-        return sums_loop<1, false>(logarithmic, isa);
-    }
-    return n_columns == 2 ? sums_loop<2, false>(logarithmic, isa)
-                          : sums_loop<2, true>(logarithmic, isa);
+    return with_criterion(node.objective->criterion, [&]<class Kind>(Kind /*kind*/) {
+        if constexpr (!std::is_void_v<typename Kind::Gain>) {
+            if (record != Record::gain) {
+                return sums_loop<typename Kind::Gain>(record, node.summary->n_columns(), isa);
+            }
+        }
+        return build_for<as_recorded>(isa);
+    });
 }
 
 }  // namespace treewright

@@ -27,7 +27,7 @@ void Judge::start(const NodeView& node) {
     cuts_.n_outputs = objective.n_outputs;
     gain_loop_ = nullptr;
     has_limits_ = objective.min_leaf_rows > 1 || objective.min_leaf_weight > 0 ||
-                  objective.criterion == Criterion::poisson || !objective.monotonic.empty();
+                  objective.predicts() == Predicts::rate || !objective.monotonic.empty();
 }
 
 void Judge::begin(const Trial& trial, Record record, const double* missing) {
@@ -153,7 +153,7 @@ bool Judge::allows(const Pass& pass, std::size_t cut) const {
                         std::max(std::min(weight, all.weight - weight), 0.0))) {
         return false;
     }
-    if (objective.criterion == Criterion::poisson) {  // a rate of zero has no likelihood
+    if (objective.predicts() == Predicts::rate) {  // a rate of zero has no likelihood
         for (std::size_t output = 0; output < objective.n_outputs; ++output) {
             const double sum = cuts_.columns[(output * Block::stride) + cut];
             if (std::min(sum, all.sums[output] - sum) < node_.summary->outputs[output].least_sum) {

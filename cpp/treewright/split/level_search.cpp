@@ -87,7 +87,7 @@ bool LevelSearch::needs_heuristic() const {
 // How far a row's value in a column lies from the centre, roughly. Other sums have no centre.
 double LevelSearch::spread() const {
     const Totals& totals = node().summary->totals;
-    if (node().objective->criterion == Criterion::squared_error) {
+    if (node().objective->predicts() == Predicts::mean) {
         return std::sqrt(totals.risk / totals.weight);
     }
     return node().medians != nullptr ? totals.risk / totals.weight : 0;

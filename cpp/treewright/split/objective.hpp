@@ -33,7 +33,8 @@ struct Objective {
     std::vector<double> count_log_count;  // c ln c up to the row count, for unweighted entropy
     Isa isa = Isa::portable;
 
-    [[nodiscard]] bool classifies() const { return treewright::classifies(criterion); }
+    [[nodiscard]] Predicts predicts() const { return facts_of(criterion).predicts; }
+    [[nodiscard]] bool classifies() const { return predicts() == Predicts::shares; }
     [[nodiscard]] std::size_t first_column_lane() const { return weighted ? 2 : 1; }
     [[nodiscard]] std::size_t weight_lane() const { return weighted ? 1 : 0; }
 };
@@ -92,7 +93,7 @@ struct Totals {
 struct Output {
     double centre = 0;  // its column sums weight * (y - centre), which avoids cancellation
     double prediction = 0;
-    double least_sum = 0;  // Poisson: a side whose sum is below this holds only zeros
+    double least_sum = 0;  // of a rate: a side whose sum is below this holds only zeros
 };
 
 struct Summary {

@@ -91,12 +91,40 @@ template <class Sweep>
     return n_cuts;
 }
 
+// The list and the rows of a large node are not in the cache. While a pass is at `begin`, this asks
+// memory for the next block's rows, and for the entries of the block after that.
+inline void fetch_ahead(const NodeView& node, const Pass& pass, Index begin) {
+    constexpr std::ptrdiff_t block = Block::capacity;
+    constexpr Index cached_rows = Index{1} << 17;
+    if (pass.n_items - begin < 3 * block) {
+        return;
+    }
+    const Entry* next =
+        pass.first + (pass.step * (begin + block)) - (pass.step > 0 ? 0 : block - 1);
+    for (std::ptrdiff_t i = 0; i < block; i += cache_line / sizeof(Entry)) {
+        prefetch(next + (pass.step * block) + i);
+    }
+    const auto fetch = [&](const auto* items, std::size_t width) {
+        if (items != nullptr) {
+            for (const Entry entry : std::span(next, block)) {
+                prefetch(items + (item_of(entry) * width));
+            }
+        }
+    };
+    if (pass.n_items > cached_rows) {
+        fetch(node.rows.value, node.objective->n_outputs);
+        fetch(node.rows.label, node.objective->n_outputs);
+        fetch(node.rows.weight, 1);
+    }
+}
+
 template <class Sweep>
 void sweep_cuts(Judge& judge, const Pass& pass, Sweep sweep) {
     std::size_t n_cuts = 0;
     for (Index begin = 0; begin < pass.n_items;) {
         const Index end =
             begin + std::min(static_cast<Index>(Block::capacity - n_cuts), pass.n_items - begin);
+        fetch_ahead(judge.node(), pass, begin);
         n_cuts = record_cuts(sweep, judge.block(), n_cuts, pass, begin, end);
         begin = end;
         if (n_cuts > Block::capacity / 2 || end == pass.n_items) {
@@ -131,6 +159,7 @@ void sweep_rows(Judge& judge, Pass pass, Index n_preloaded, Sweep sweep) {
     const auto count_rows = build_for<count_up>(judge.node().objective->isa);
     for (Index begin = 0; begin < pass.n_items; begin += Block::capacity) {
         const int size = static_cast<int>(std::min<Index>(Block::capacity, pass.n_items - begin));
+        fetch_ahead(judge.node(), pass, begin);
         (pass.step > 0
              ? record_rows<1, Sweep>
              : record_rows<-1, Sweep>)(sweep, pass.first + (pass.step * begin), size, lanes);

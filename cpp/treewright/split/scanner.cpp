@@ -73,9 +73,13 @@ void Scanner::start(const NodeView& node) {
         row_record_ = Record::gain;
         medians_.start(node);
     } else if (objective.classifies() && !objective.weighted) {
-        row_record_ =
-            objective.criterion == Criterion::gini ? Record::squared_counts : Record::gain;
-        row_record_ = node.has_two_classes() ? Record::second_class : row_record_;
+        if (node.has_two_classes()) {
+            row_record_ = Record::second_class;
+        } else if (objective.criterion == Criterion::gini) {  // these two have a CountSweep
+            row_record_ = Record::squared_counts;
+        } else if (objective.criterion == Criterion::entropy) {
+            row_record_ = Record::gain;
+        }
     }
 }
 

@@ -100,12 +100,12 @@ double weighted_quantile(std::span<std::pair<double, double>> pairs, double shar
 double class_risk(const Objective& objective, const Totals& totals,
                   std::span<const Index> classes) {
     const auto part = [&](double own, double others) {
-        if (objective.criterion == Criterion::gini || own == 0 || others == 0) {
-            return own * others / totals.weight;
-        }
-        // Both are own * ln(weight / own); the first keeps its digits when `others` is tiny.
-        return own > others ? others - deviance(own, own + others)
-                            : own * log_ratio(own + others, own);
+        return with_criterion(objective.criterion, [&]<class Kind>(Kind /*kind*/) {
+            if constexpr (Kind::facts.predicts == Predicts::shares) {
+                return Kind::risk_of_class(own, others, totals.weight);
+            }
+            return 0.0;
+        });
     };
     double risk = 0;
     for_each_output(objective, classes, [&](std::size_t begin, std::size_t size) {
@@ -145,13 +145,15 @@ void Summariser::summarise(const Rows& rows, const Summary& parent, Team team, S
         out.totals.sums.resize(n_outputs);
         for (std::size_t output = 0; output < n_outputs; ++output) {
             out.outputs[output].centre = parent.outputs[output].centre;
-            if (objective_->criterion == Criterion::squared_error) {
-                fit_mean(rows, output, team, out);
-            } else if (objective_->criterion == Criterion::poisson) {
-                fit_rate(rows, output, team, out);
-            } else {
-                fit_median(rows, output, out);
-            }
+            with_criterion(objective_->criterion, [&]<class Kind>(Kind /*kind*/) {
+                if constexpr (Kind::facts.predicts == Predicts::rate) {
+                    fit_rate<Kind>(rows, output, team, out);
+                } else if constexpr (Kind::facts.predicts == Predicts::median) {
+                    fit_median(rows, output, out);
+                } else {
+                    fit_mean(rows, output, team, out);
+                }
+            });
         }
     }
     out.totals.derive_means();
@@ -247,6 +249,7 @@ void Summariser::fit_mean(const Rows& rows, std::size_t output, Team team, Summa
     out.outputs[output].prediction = sum == 0 ? centre : ((centre * weight) + sum) / weight;
 }
 
+template <class Kind>
 void Summariser::fit_rate(const Rows& rows, std::size_t output, Team team, Summary& out) {
     const Values values{rows.value + output, objective_->n_outputs};
     double weight = 0;
@@ -272,7 +275,7 @@ void Summariser::fit_rate(const Rows& rows, std::size_t output, Team team, Summa
             add_up(rows.size, 1, team, [&](std::size_t begin, std::size_t end, double* into) {
                 double risk = 0;
                 for (std::size_t i = begin; i < end; ++i) {
-                    risk += rows.weight_at(static_cast<Index>(i)) * deviance(values[i], rate);
+                    risk += rows.weight_at(static_cast<Index>(i)) * Kind::loss(values[i], rate);
                 }
                 *into = risk;
             })[0];

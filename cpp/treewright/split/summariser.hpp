@@ -28,6 +28,7 @@ private:
 
     void count_classes(const Rows& rows, const Summary& parent, Team team, Summary& out);
     void fit_mean(const Rows& rows, std::size_t output, Team team, Summary& out);
+    template <class Kind>
     void fit_rate(const Rows& rows, std::size_t output, Team team, Summary& out);
     void fit_median(const Rows& rows, std::size_t output, Summary& out);
 

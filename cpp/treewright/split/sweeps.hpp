@@ -30,7 +30,12 @@ public:
         }
     }
 
-    void add(Index item) { terms_(item).add_to(sums_.data()); }
+    void add(Index item) {
+        terms_(item).add_to(sums_.data());
+        if constexpr (omits_rows<Terms>) {
+            ++sums_[0];
+        }
+    }
     void store(double* state) const {
         std::ranges::transform(sums_, state, [](Sum sum) { return static_cast<double>(sum); });
     }

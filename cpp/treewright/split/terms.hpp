@@ -119,6 +119,11 @@ struct ManyClasses {
     }
 };
 
+template <class Terms>
+inline constexpr bool omits_rows = false;
+template <bool one_output>
+inline constexpr bool omits_rows<ManyClasses<false, one_output>> = true;
+
 inline void complete_bin(const Objective& objective, std::span<double> bin) {
     if (objective.classifies() && !objective.weighted) {
         const double n_labels = std::reduce(bin.begin() + 1, bin.end());  // exact in any order

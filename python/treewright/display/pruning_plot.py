@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from treewright.bridge import CRITERIA
 from treewright.display.colours import BLUE, INK, MUTED, ORANGE, TRACK, blend
 from treewright.display.options import check_options, require_matplotlib
 from treewright.fitted import estimator_of
@@ -15,7 +16,6 @@ from treewright.pruning import PruningTable, chosen_step
 _MOST_BARS, _MOST_LEAVES_ON_LINEAR_AXIS = 40, 25
 _MOST_LINEAR_RATIO = 10
 _HELD_OUT = blend(BLUE, 0.75, INK)
-_LOSSES = {"absolute_error": "mean absolute error", "poisson": "half Poisson deviance"}
 
 
 def plot_pruning(
@@ -91,12 +91,12 @@ def plot_pruning(
 
 def _losses(model: Model) -> tuple[str, str]:
     """What training error and held-out error measure."""
+    measure = CRITERIA[model.criterion].measure
     if not model.classes:
-        return (_LOSSES.get(model.criterion, "mean squared error"),) * 2
+        return measure, measure
     if model.risk == "error":
         return ("misclassification " + ("rate" if model.costs is None else "cost"),) * 2
-    # On the training rows, the Brier score is the Gini impurity.
-    return "Brier score" if model.criterion == "gini" else "entropy", "Brier score"
+    return measure, "Brier score"
 
 
 def _draw_held_out(ax: Any, table: PruningTable, step: int, label: str) -> None:

@@ -159,7 +159,8 @@ class BaseDecisionTree(BaseEstimator):  # type: ignore[misc]
 
     def _read(self, X: Any) -> tuple[_core.Table, int]:
         """The rows to predict for, and the threads to do it with."""
-        return self.model_.read(X, type(self).__name__), thread_count(self.n_jobs)
+        table = self.model_.read(X, type(self).__name__)
+        return table, thread_count(self.n_jobs, table.n_cells)
 
     def apply(self, X: Any, check_input: bool = True) -> NDArray[np.int64]:
         """The index in `tree_` of the leaf that each row reaches."""

@@ -12,7 +12,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
 
 from treewright import _core
-from treewright.bridge import core_criterion
+from treewright.bridge import CRITERIA
 from treewright.sample import Sample
 from treewright.schema import Schema
 from treewright.threads import thread_count
@@ -86,7 +86,7 @@ class GrowthParameters:
     def _grow_options(self, schema: Schema, sample: Sample) -> _core.GrowOptions:
         """All but the limits that `_limit_rows` sets."""
         options = _core.GrowOptions()
-        options.criterion = core_criterion(self.criterion)
+        options.criterion = CRITERIA[self.criterion]
         options.max_depth = _limit(self.max_depth)
         options.max_leaf_nodes = _limit(self.max_leaf_nodes)
         options.min_weight_fraction_leaf = float(self.min_weight_fraction_leaf)
@@ -100,7 +100,7 @@ class GrowthParameters:
             options.monotonic = _read_directions(self.monotonic_cst, schema, sample)
         if self.missing == "surrogate":
             options.max_surrogates = _limit(self.max_surrogates)
-        options.n_threads = thread_count(self.n_jobs)
+        options.n_threads = thread_count(self.n_jobs, len(sample.y) * schema.n_features)
         return options
 
     def _limit_rows(self, options: _core.GrowOptions, n_rows: int) -> None:

@@ -12,7 +12,7 @@ from sklearn.base import MultiOutputMixin
 from sklearn.utils import Bunch, check_scalar
 
 from treewright import pruning
-from treewright.bridge import core_table
+from treewright.bridge import CRITERIA, core_table
 from treewright.estimators.base import BaseDecisionTree
 from treewright.estimators.parameters import GrowthParameters
 from treewright.estimators.training import Training
@@ -148,7 +148,7 @@ def _test_sample(model: Model, y: Any, sample_weight: Any, size: int) -> Sample:
     if model.classes:
         sample = read_labels(y, sample_weight, size, known=model.classes)
     else:
-        sample = read_values(y, sample_weight, size, model.criterion)
+        sample = read_values(y, sample_weight, size, CRITERIA[model.criterion])
     if sample.y.shape[1] != model.tree.n_outputs:
         raise ValueError(
             f"y has {sample.y.shape[1]} outputs, but the model has {model.tree.n_outputs}."

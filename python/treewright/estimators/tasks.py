@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from sklearn.base import RegressorMixin
 from sklearn.utils._param_validation import Hidden, StrOptions
 
-from treewright.bridge import CLASS_CRITERIA, VALUE_CRITERIA
+from treewright.bridge import CLASS_CRITERIA, CRITERIA, VALUE_CRITERIA
 from treewright.estimators.classifier import Classifier
 from treewright.estimators.prunable import CartTree
 from treewright.estimators.training import Training
@@ -62,7 +62,7 @@ class RegressionTree(RegressorMixin, CartTree):  # type: ignore[misc]
     }
 
     def _training(self, schema: Schema, values: Values, y: Any, sample_weight: Any) -> Training:
-        sample = read_values(y, sample_weight, n_rows(values), self.criterion)
+        sample = read_values(y, sample_weight, n_rows(values), CRITERIA[self.criterion])
         return Training(self, schema, values, sample, Weighting(), None)
 
     def predict(self, X: Any, check_input: bool = True) -> Floats:

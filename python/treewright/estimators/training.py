@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treewright import _core
-from treewright.bridge import core_table, core_targets
+from treewright.bridge import CRITERIA, core_table, core_targets
 from treewright.estimators.parameters import GrowthParameters
 from treewright.model import Model
 from treewright.sample import Floats, Sample
@@ -30,8 +30,9 @@ class Training:
     costs: Floats | None
 
     def __post_init__(self) -> None:
-        if self.parameters.criterion == "poisson" and not self.sample.y.any():
-            raise ValueError("Sum of y is not positive, which the Poisson criterion needs.")
+        name = self.parameters.criterion
+        if CRITERIA[name].predicts_rates and not self.sample.y.any():
+            raise ValueError(f"Sum of y is not positive, which the {name} criterion needs.")
         self._table = core_table(self.values)
         self._options = self.parameters._grow_options(self.schema, self.sample)
         # A constrained node keeps only its clipped shares, from which its errors cannot be counted.
