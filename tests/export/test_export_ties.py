@@ -46,3 +46,12 @@ def test_the_first_class_that_ties_with_the_least_cost_is_chosen(kind, steps, la
     estimator = classifier(kind, [0.5, 0.25, 0.25], costs)
     assert estimator.predict(ROWS).tolist() == [label] * len(ROWS)
     check_exports(estimator, ROWS)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_tie_between_scores_does_not_move_the_expected_costs(kind):
+    """The first two costs are 0.6e-11 apart, and would be 1.5e-11 with equal scores."""
+    costs = [[0, 1, 9], [1 + 1.5e-11, 0, 9], [0, 0, 0]]
+    estimator = classifier(kind, [0.4, 0.4 * (1 - 0.9e-11), 0.2], costs)
+    assert estimator.predict(ROWS).tolist() == [0] * len(ROWS)
+    check_exports(estimator, ROWS)

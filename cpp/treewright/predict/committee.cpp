@@ -91,11 +91,10 @@ public:
                             [&](Index id, std::size_t row) { vote(rules, id, row, weight); });
     }
 
-    std::span<const double> shares(std::size_t row) {
+    std::span<double> shares(std::size_t row) {
         const auto scores = std::span(scores_).subspan(row * n_classes_, n_classes_);
         const double total = std::accumulate(scores.begin(), scores.end(), 0.0);
         std::ranges::transform(scores, scores.begin(), [&](double score) { return score / total; });
-        even_out_ties(scores);
         return scores;
     }
 
@@ -182,7 +181,8 @@ void Committee::predict(const Table& table, std::size_t n_threads, const Sink& s
 }
 
 void Committee::predict_shares(const Table& table, std::size_t n_threads, double* out) const {
-    predict(table, n_threads, [&](std::size_t row, std::span<const double> shares) {
+    predict(table, n_threads, [&](std::size_t row, std::span<double> shares) {
+        even_out_ties(shares);
         std::ranges::copy(shares, out + (row * shares.size()));
     });
 }
@@ -192,7 +192,10 @@ void Committee::predict_classes(const Table& table, std::size_t n_threads,
     check_costs(shape(), costs);
     std::vector<Index> classes(shape().n_classes[0]);
     std::iota(classes.begin(), classes.end(), 0);
-    predict(table, n_threads, [&](std::size_t row, std::span<const double> shares) {
+    predict(table, n_threads, [&](std::size_t row, std::span<double> shares) {
+        if (costs.empty()) {  // expected costs have ties of their own
+            even_out_ties(shares);
+        }
         out[row] = best_class({shares, classes}, classes.size(), costs);
     });
 }

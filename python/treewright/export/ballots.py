@@ -129,10 +129,9 @@ def _with_ties_even(scores: Votes) -> Votes:
 
 def chosen_class(scores: Votes, costs: list[list[float]] | None) -> int:
     """The index of the class that these scores predict."""
-    evened = _with_ties_even(scores).items()
     if costs is None:
-        return min(evened, key=lambda item: (-item[1], item[0]))[0]
-    expected = [sum(score * costs[truth][k] for truth, score in evened) for k in range(len(costs))]
+        return min(_with_ties_even(scores).items(), key=lambda item: (-item[1], item[0]))[0]
+    expected = [sum(v * costs[truth][k] for truth, v in scores.items()) for k in range(len(costs))]
     least = min(expected)
     return next(k for k, cost in enumerate(expected) if cost * (1 - TIE_TOLERANCE) <= least)
 

@@ -16,14 +16,15 @@ from treewright.model import Model
 _LONG_RULE = 100  # conditions; a chain of ANDs is as deep as it is long
 
 
-def _settled(tree: _core.Tree, as_shares: bool) -> _core.Tree:
-    """The tree without blending, with ties evened out and perhaps votes as shares."""
+def _settled(tree: _core.Tree, as_shares: bool, evens: bool) -> _core.Tree:
+    """The tree without blending, perhaps with its votes as shares and its ties evened out."""
     starts, counts = tree.first_value[:-1].astype(np.intp), tree.nodes["n_values"]
     shares = tree.values
     if as_shares:
         shares = shares / np.add.reduceat(shares, starts).repeat(counts)
-    greatest = np.maximum.reduceat(shares, starts).repeat(counts)
-    shares = np.where(greatest * (1 - TIE_TOLERANCE) > shares, shares, greatest)
+    if evens:
+        greatest = np.maximum.reduceat(shares, starts).repeat(counts)
+        shares = np.where(greatest * (1 - TIE_TOLERANCE) > shares, shares, greatest)
     arrays = (tree.nodes, tree.tests, tree.levels, shares, tree.value_columns)
     return _core.Tree(tree.n_features, 1, tree.n_classes, *arrays)
 
@@ -33,7 +34,8 @@ def whole_leaf(
 ) -> Program:
     """The tree as a plain one. A row that needs blending gets the answer after the last."""
     is_alone = model.committee is not None and len(model.committee.members) == 1
-    plain = lower(replace(model, predictor=_settled(tree, is_alone)), proba, max_nesting)
+    settled = _settled(tree, is_alone, evens=model.costs is None)
+    plain = lower(replace(model, predictor=settled), proba, max_nesting)
     return replace(plain, steps=list(_with_exits(plain, tree, voting)))
 
 
