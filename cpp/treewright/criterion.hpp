@@ -7,10 +7,12 @@
 //   risk_of_class  if it classifies: a class's part of a node's risk, from its weight, that of the
 //                  other classes, and that of all
 //   loss           if not: what a prediction costs on one row
+//   variance       if it predicts a rate: v, where a loss is about (y - rate)^2 / 2v
+//   CentredGain    likewise: the Gain for a node whose sums have a centre
 //
-// A Gain has term(sum, weight, total, mean, all) for one column, where the swept side has `sum` and
-// `weight` and the node has `total` and `all`; finish(terms, weight, all) for the gain, which must
-// be NaN if `weight` is; and a Screen, which is void or a quadratic form that is never below it.
+// A Gain has term(sum, weight, whole) for one column, where the swept side has `sum` and `weight`;
+// finish(terms, weight, all) for the gain, which must be NaN if `weight` is; and a Screen, which is
+// void or a quadratic form that is never below it.
 #pragma once
 
 #include <cmath>
@@ -28,7 +30,7 @@ enum class Criterion : std::uint8_t { gini, entropy, squared_error, poisson, abs
 enum class Predicts : std::uint8_t {
     shares,  // of classes
     mean,    // by least squares, with sums around a centre
-    rate,    // the mean of values that are never negative, with sums around 0; no leaf's is 0
+    rate,    // the mean of values that are never negative, and in no leaf all 0
     median,  // which no sums give: see split/medians.hpp
 };
 
@@ -47,14 +49,21 @@ inline double rest_of(double total, double swept) {
     return rest > total * 0x1p-52 ? rest : total * 0x1p-52;  // rounding may have left nothing
 }
 
+// One column over all the rows that are scored.
+struct Whole {
+    double sum;
+    double mean;
+    double weight;
+    double centre = 0;
+};
+
 // A side of weight w with a column sum s has risk (sum of squares) - s^2 / w. With d = s - w * mean
 // the gain is d^2 / w + d^2 / (W - w). Gini is the same, on each class's indicator.
 struct Quadratic {
     using Screen = Quadratic;
 
-    [[gnu::always_inline]] static double term(double sum, double weight, double /*total*/,
-                                              double mean, double /*all*/) {
-        const double excess = sum - (weight * mean);
+    [[gnu::always_inline]] static double term(double sum, double weight, Whole whole) {
+        const double excess = sum - (weight * whole.mean);
         return excess * excess;
     }
     static double finish(double terms, double weight, double all) {
@@ -65,10 +74,10 @@ struct Quadratic {
 // Pearson's statistic. As deviance(o, e) <= (o - e)^2 / e, it bounds the logarithmic gain, at about
 // twice that and a tenth of the cost.
 struct Pearson : Quadratic {
-    [[gnu::always_inline]] static double term(double sum, double weight, double /*total*/,
-                                              double mean, double /*all*/) {
-        const double excess = sum - (weight * mean);
-        return excess * (excess * ((1 + 0x1p-20) / (mean > 0x1p-900 ? mean : 0x1p-900)));
+    [[gnu::always_inline]] static double term(double sum, double weight, Whole whole) {
+        const double excess = sum - (weight * whole.mean);
+        const double rate = whole.centre + whole.mean;
+        return excess * (excess * ((1 + 0x1p-20) / (rate > 0x1p-900 ? rate : 0x1p-900)));
     }
 };
 
@@ -77,12 +86,24 @@ struct Pearson : Quadratic {
 struct Logarithmic {
     using Screen = Pearson;
 
-    [[gnu::always_inline]] static double term(double sum, double weight, double total, double mean,
-                                              double all) {
-        return deviance(sum, weight * mean) + deviance(total - sum, rest_of(all, weight) * mean);
+    [[gnu::always_inline]] static double term(double sum, double weight, Whole whole) {
+        return deviance(sum, weight * whole.mean) + deviance(whole.sum - sum, rest_of(whole.weight, weight) * whole.mean);
     }
     static double finish(double terms, double weight, double /*all*/) {
         return if_cut(terms, weight);
+    }
+};
+
+// The same from sums around a centre, in which observed minus expected keeps its digits.
+struct CentredLogarithmic : Logarithmic {
+    [[gnu::always_inline]] static double side(double sum, double weight, Whole whole) {
+        const double base = weight * whole.centre;
+        const double expected = weight * whole.mean;
+        return deviance(base + sum, base + expected, sum - expected);
+    }
+    [[gnu::always_inline]] static double term(double sum, double weight, Whole whole) {
+        return side(sum, weight, whole) +
+               side(whole.sum - sum, rest_of(whole.weight, weight), whole);
     }
 };
 
@@ -121,7 +142,9 @@ struct SquaredError {
 struct Poisson {
     static constexpr CriterionFacts facts{"poisson", "half Poisson deviance", Predicts::rate, 1};
     using Gain = Logarithmic;
+    using CentredGain = CentredLogarithmic;
 
+    static double variance(double rate) { return rate; }
     static double loss(double y, double prediction) {
         return y == 0 ? prediction : deviance(y, prediction);
     }
@@ -130,7 +153,7 @@ struct Poisson {
 struct AbsoluteError {
     static constexpr CriterionFacts facts{"absolute_error", "mean absolute error", Predicts::median,
                                           1};
-    using Gain = void;  // its sweep records the gain itself
+    using Gain = Quadratic;  // unused: its sweep records the gain itself
 
     static double loss(double y, double prediction) { return std::abs(y - prediction); }
 };

@@ -5,13 +5,15 @@
 #include <bit>
 #include <cstdint>
 #include <numbers>
+#include <optional>
 
 namespace treewright {
 
 // a / b = 2^k (1 + s) / (1 - s) with |s| <= 0.2, so ln(a / b) = k ln 2 + 2 (s + s^3/3 + s^5/5 ...).
-// Both must be positive and normal.
+// Both must be positive and normal. `excess` is a - b, if that is known to more digits than they
+// are.
 struct LogRatio {
-    [[gnu::always_inline]] LogRatio(double a, double b) {
+    [[gnu::always_inline]] LogRatio(double a, double b, std::optional<double> excess = {}) {
         constexpr std::uint64_t binade = std::uint64_t{1} << 52;
         constexpr std::uint64_t bias = 2048;
         // The difference of two doubles' bits is nearly the log2 of their ratio, in fixed point.
@@ -21,7 +23,8 @@ struct LogRatio {
         const double k = std::bit_cast<double>(biased_k | std::bit_cast<std::uint64_t>(0x1p52)) -
                          (0x1p52 + bias);
         near_a = std::bit_cast<double>(b_bits + k_bits);
-        s = (a - near_a) / (a + near_a);
+        gap = excess && near_a == b ? *excess : a - near_a;
+        s = gap / (a + near_a);
         const double z = s * s;
         const double z2 = z * z;
         const double z4 = z2 * z2;
@@ -33,6 +36,7 @@ struct LogRatio {
     }
 
     double near_a;  // b * 2^k
+    double gap;     // a - near_a
     double s;
     double all_but_2s;
 };
@@ -44,11 +48,12 @@ inline double log_ratio(double a, double b) {
 
 // o ln(o / e) - (o - e): half the Poisson deviance, and a class's part of an information gain.
 // As 2 o s = (o - near)(1 + s), the two large terms cancel exactly when o is close to e.
-[[gnu::always_inline]] inline double deviance(double observed, double expected) {
+[[gnu::always_inline]] inline double deviance(double observed, double expected,
+                                              std::optional<double> excess = {}) {
     const double e = expected > 0x1p-900 ? expected : 0x1p-900;
     const double o = observed > e * 0x1p-60 ? observed : e * 0x1p-60;
-    const LogRatio ratio(o, e);
-    return (o * ratio.all_but_2s) + (e - ratio.near_a) + ((o - ratio.near_a) * ratio.s);
+    const LogRatio ratio(o, e, excess);
+    return (o * ratio.all_but_2s) + (e - ratio.near_a) + (ratio.gap * ratio.s);
 }
 
 }  // namespace treewright

@@ -52,11 +52,11 @@ struct FromSums {
         const std::size_t size = cuts.n_vectors * Block::vector;
         const Totals& totals = *cuts.totals;
         const auto column = [&](std::size_t index) {
-            return [=, sums = cuts.columns + (index * Block::stride), total = totals.sums[index],
-                    mean = totals.means[index], all = totals.weight](std::size_t i)
-                       __attribute__((always_inline)) {
-                           return Form::term(sums[i], weight[i], total, mean, all);
-                       };
+            const Whole whole{totals.sums[index], totals.means[index], totals.weight,
+                              cuts.outputs != nullptr ? cuts.outputs[index].centre : 0};
+            return [=, sums = cuts.columns + (index * Block::stride)](std::size_t i) __attribute__((always_inline)) {
+                return Form::term(sums[i], weight[i], whole);
+            };
         };
         const std::size_t n_others = has_others ? totals.sums.size() - fused : 0;
         for (std::size_t index = 0; index < n_others; ++index) {
@@ -78,14 +78,11 @@ struct FromSecondClass {
     template <class Form>
     [[gnu::always_inline]] static auto terms(const Cuts& cuts) {
         const Totals& totals = *cuts.totals;
-        return [rows = cuts.weight, seconds = cuts.columns, all = totals.rows,
-                total = totals.sums[1], first_mean = totals.means[0],
-                mean = totals.means[1]](std::size_t i) __attribute__((always_inline)) {
-            const double second = Form::term(seconds[i], rows[i], total, mean, all);
-            return second +
-                   (std::is_same_v<Form, Quadratic>
-                        ? second
-                        : Form::term(rows[i] - seconds[i], rows[i], all - total, first_mean, all));
+        const Whole firsts{totals.rows - totals.sums[1], totals.means[0], totals.rows};
+        const Whole seconds{totals.sums[1], totals.means[1], totals.rows};
+        return [=, rows = cuts.weight, counts = cuts.columns](std::size_t i) __attribute__((always_inline)) {
+            const double second = Form::term(counts[i], rows[i], seconds);
+            return second + (std::is_same_v<Form, Quadratic> ? second : Form::term(rows[i] - counts[i], rows[i], firsts));
         };
     }
 };
@@ -131,10 +128,7 @@ bool as_recorded(const Cuts* cuts) {
 }
 
 template <class Gain>
-GainLoop sums_loop(Record record, std::size_t n_columns, Isa isa) {
-    if (record == Record::second_class) {
-        return build_for<screen_and_score<Gain, FromSecondClass>>(isa);
-    }
+GainLoop sums_loop(std::size_t n_columns, Isa isa) {
     if (n_columns == 1) {
         return build_for<screen_and_score<Gain, FromSums<1, false>>>(isa);
     }
@@ -185,16 +179,24 @@ std::size_t list_best(const Cuts* cuts, double tolerance, std::uint8_t* out, Isa
 
 GainLoop gain_loop(const NodeView& node, Record record) {
     const Isa isa = node.objective->isa;
+    if (record == Record::gain) {
+        return build_for<as_recorded>(isa);
+    }
     if (record == Record::squared_counts) {
         return build_for<from_squared_counts>(isa);
     }
     return with_criterion(node.objective->criterion, [&]<class Kind>(Kind /*kind*/) {
-        if constexpr (!std::is_void_v<typename Kind::Gain>) {
-            if (record != Record::gain) {
-                return sums_loop<typename Kind::Gain>(record, node.summary->n_columns(), isa);
+        const std::size_t n_columns = node.summary->n_columns();
+        if constexpr (Kind::facts.predicts == Predicts::rate) {
+            if (std::ranges::any_of(node.summary->outputs, [](const Output& output) { return output.centre != 0; })) {
+                return sums_loop<typename Kind::CentredGain>(n_columns, isa);
+            }
+        } else if constexpr (Kind::facts.predicts == Predicts::shares) {
+            if (record == Record::second_class) {
+                return build_for<screen_and_score<typename Kind::Gain, FromSecondClass>>(isa);
             }
         }
-        return build_for<as_recorded>(isa);
+        return sums_loop<typename Kind::Gain>(n_columns, isa);
     });
 }
 

@@ -52,6 +52,7 @@ struct Cuts {
     double* gains;
     std::size_t n_vectors;
     const Totals* totals;
+    const Output* outputs;  // null for classes
     double n_outputs;
     double bar;
 };

@@ -24,10 +24,15 @@ void Judge::start(const NodeView& node) {
     cuts_.weight = block_.lane(objective.weight_lane());
     cuts_.columns = block_.lane(objective.first_column_lane());
     cuts_.gains = block_.gains.data();
+    cuts_.outputs = objective.classifies() ? nullptr : node.summary->outputs.data();
     cuts_.n_outputs = objective.n_outputs;
     gain_loop_ = nullptr;
-    has_limits_ = objective.min_leaf_rows > 1 || objective.min_leaf_weight > 0 ||
-                  objective.predicts() == Predicts::rate || !objective.monotonic.empty();
+    const bool has_zeros = objective.predicts() == Predicts::rate &&
+                           std::ranges::any_of(node.summary->outputs, [](const Output& output) {
+                               return output.least_sum > 0;
+                           });
+    has_limits_ = objective.min_leaf_rows > 1 || objective.min_leaf_weight > 0 || has_zeros ||
+                  !objective.monotonic.empty();
 }
 
 void Judge::begin(const Trial& trial, Record record, const double* missing) {
@@ -46,6 +51,17 @@ void Judge::begin(const Trial& trial, Record record, const double* missing) {
         missing_weight_ = missing[objective.weight_lane()];
     } else if (saw_missing_) {
         leave_out(missing);
+    }
+    present_weight_ = totals().weight - missing_weight_;
+}
+
+void Judge::take_present(std::span<const double> bin) {
+    const Objective& objective = *node_.objective;
+    present_weight_ = bin[objective.weight_lane()];
+    if (!objective.learns_missing) {
+        present_.weight = present_weight_;
+        std::ranges::copy(bin.subspan(objective.first_column_lane()), present_.sums.begin());
+        present_.derive_means();
     }
 }
 
@@ -153,15 +169,34 @@ bool Judge::allows(const Pass& pass, std::size_t cut) const {
                         std::max(std::min(weight, all.weight - weight), 0.0))) {
         return false;
     }
-    if (objective.predicts() == Predicts::rate) {  // a rate of zero has no likelihood
-        for (std::size_t output = 0; output < objective.n_outputs; ++output) {
-            const double sum = cuts_.columns[(output * Block::stride) + cut];
-            if (std::min(sum, all.sums[output] - sum) < node_.summary->outputs[output].least_sum) {
-                return false;
-            }
-        }
+    if (objective.predicts() == Predicts::rate && leaves_only_zeros(cut)) {
+        return false;  // a rate of zero has no likelihood
     }
     return monotonic_ == 0 || is_monotonic(pass, cut);
+}
+
+inline bool Judge::leaves_only_zeros(std::size_t cut) const {
+    const Totals& all = totals();
+    for (std::size_t index = 0; index < node_.objective->n_outputs; ++index) {
+        const Output& output = cuts_.outputs[index];
+        const auto is_zero = [&](double centred, double weight) {
+            const double sum = centred + (weight * output.centre);
+            if (sum >= output.least_sum) {
+                return false;
+            }
+            // A light side was summed itself, and so has only its own rounding.
+            return !node_.objective->weighted ||
+                   weight >= light_share * node_.summary->totals.weight ||
+                   sum <= 0x1p-32 * weight * std::max(output.prediction, all.means[index]);
+        };
+        const double sum = cuts_.columns[(index * Block::stride) + cut];
+        if (output.least_sum > 0 &&
+            (is_zero(sum, cuts_.weight[cut]) ||
+             is_zero(all.sums[index] - sum, all.weight - cuts_.weight[cut]))) {
+            return true;
+        }
+    }
+    return false;
 }
 
 bool Judge::is_monotonic(const Pass& pass, std::size_t cut) const {
@@ -223,7 +258,7 @@ Candidate Judge::describe(const Pass& pass, std::size_t cut) const {
 void Judge::place_missing(const Pass& pass, std::size_t cut, Candidate& candidate) const {
     const bool swept_is_left = pass.step > 0;
     const double swept = cuts_.weight[cut] - (pass.sweeps_missing ? missing_weight_ : 0);
-    const double rest = totals().weight - missing_weight_ - swept;
+    const double rest = present_weight_ - swept;
     const bool left_is_heavier =
         swept_is_left ? clearly_exceeds(swept, rest) : clearly_exceeds(rest, swept);
     candidate.missing_goes_left =

@@ -12,6 +12,10 @@
 
 namespace treewright {
 
+// A side with less of its node's weight must be summed itself, and not found by subtraction: see
+// choose_pivot.
+inline constexpr double light_share = 0x1p-12;
+
 // The feature being searched.
 struct Trial {
     Contest* contest = nullptr;
@@ -79,6 +83,17 @@ public:
     // `missing` is the bin of the rows that lack the feature, or null if there are none.
     void begin(const Trial& trial, Record record, const double* missing);
 
+    // After begin(). If the rows that have the feature are light, add(bin) must add them up.
+    template <class Add>
+    void recount_present(const Add& add) {
+        if (node_.objective->weighted &&
+            present_weight_ < light_share * node_.summary->totals.weight) {
+            std::vector<double> bin(node_.n_lanes());
+            add(std::span(bin));
+            take_present(bin);
+        }
+    }
+
     void weigh(const Pass& pass, std::size_t n_cuts) {
         std::fill_n(block_.lane(node_.objective->weight_lane()) + n_cuts, Block::vector, no_cut);
         cuts_.n_vectors = (n_cuts + Block::vector - 1) / Block::vector;
@@ -104,10 +119,12 @@ private:
         return pass.first_mark > 0 ? pass.first_mark + static_cast<Index>(cut) : block_.marks[cut];
     }
     void leave_out(const double* missing);
+    void take_present(std::span<const double> bin);
     void enter_best(const Pass& pass);
     void enter_widest(const Pass& pass, std::span<std::uint8_t> cuts);
     void strike_out_refused(const Pass& pass);
     [[nodiscard]] bool allows(const Pass& pass, std::size_t cut) const;
+    [[nodiscard]] bool leaves_only_zeros(std::size_t cut) const;
     [[nodiscard]] bool is_monotonic(const Pass& pass, std::size_t cut) const;
     [[nodiscard]] Candidate describe(const Pass& pass, std::size_t cut) const;
     void place_missing(const Pass& pass, std::size_t cut, Candidate& candidate) const;
@@ -123,6 +140,7 @@ private:
     bool saw_missing_ = false;
     int monotonic_ = 0;
     double missing_weight_ = 0;
+    double present_weight_ = 0;
     double best_refused_ = 0;
 };
 

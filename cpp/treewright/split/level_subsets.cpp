@@ -42,6 +42,11 @@ void LevelSearch::try_every_subset() {
     const bool by_median = node().medians != nullptr;
     judge.begin(next_trial(), by_median ? Record::gain : Record::sums,
                 missing_ ? bin(*missing_) : nullptr);
+    judge.recount_present([&](std::span<double> sums) {
+        for (const Level& level : levels_) {
+            std::transform(sums.begin(), sums.end(), bin(level), sums.begin(), std::plus{});
+        }
+    });
 
     const unsigned missing_bit = 1U << levels_.size();
     const unsigned all = judge.places_missing() ? (2 * missing_bit) - 1 : missing_bit - 1;

@@ -10,6 +10,30 @@
 #include "treewright/watch.hpp"
 
 namespace treewright {
+namespace {
+
+Mass sum_of(std::span<const Mass> cells) {
+    Mass sum;
+    for (const Mass cell : cells) {
+        sum += cell;
+    }
+    return sum;
+}
+
+// Makes every cell above level 0 again. Subtracting heavy rows would lose the light ones.
+void add_up_levels(MassTree& tree, std::span<const std::size_t> starts) {
+    const auto cells = std::span(tree.cells);
+    for (std::size_t level = 1; level < starts.size(); ++level) {
+        const auto below = cells.first(starts[level]).subspan(starts[level - 1]);
+        for (std::size_t first = 0; first < below.size(); first += 1U << MassTree::fan_bits) {
+            cells[starts[level] + (first >> MassTree::fan_bits)] = sum_of(below.subspan(
+                first, std::min<std::size_t>(1U << MassTree::fan_bits, below.size() - first)));
+        }
+    }
+    tree.total = sum_of(cells.subspan(starts.back()));
+}
+
+}  // namespace
 
 void MedianTables::assign(const NodeView& node) {
     const Rows& rows = node.rows;
@@ -131,12 +155,9 @@ void MedianSides::begin(const Contest& contest, std::span<const Entry> left_out,
         if (!left_out.empty()) {
             state.present = sorted.all;
             for (const Entry entry : left_out) {
-                const Index place = sorted.place[item_of(entry)];
-                const Mass mass = sorted.all.cells[place];
-                node_.medians->for_cells(place,
-                                         [&](std::size_t i) { state.present.cells[i] -= mass; });
-                state.present.total -= mass;
+                state.present.cells[sorted.place[item_of(entry)]] = {};
             }
+            add_up_levels(state.present, node_.medians->level_starts());
             state.whole = &state.present;
             state.whole_median = {};
         }

@@ -10,9 +10,6 @@ namespace treewright {
 
 namespace {
 
-// A side with less of its node's weight must be swept: see choose_pivot.
-constexpr double light_share = 0x1p-12;
-
 // Unlisted zeros are never swept, so a list whose zeros are light is copied with them in it.
 Ordered with_light_zeros(const NodeView& node, const Ordered& rows, std::vector<Entry>& copy) {
     const double total = node.summary->totals.weight;
@@ -116,14 +113,19 @@ void Scanner::scan_rows(const Trial& trial, const Ordered& rows, const Segment& 
     std::vector<Entry> copy;
     const Ordered order = with_light_zeros(node, rows, copy);
     checkpoint(order.size);
+    const auto add_rows = [&](std::span<const Entry> entries, std::span<double> bin) {
+        with_row_terms(node, [&](auto terms) { tally(*node.objective, terms, entries, bin); });
+    };
     const double* missing = nullptr;
     if (!order.missing().empty()) {
         missing_.assign(node.n_lanes(), 0.0);
-        with_row_terms(
-            node, [&](auto terms) { tally(*node.objective, terms, order.missing(), missing_); });
+        add_rows(order.missing(), missing_);
         missing = missing_.data();
     }
     judge_.begin(trial, row_record_, missing);
+    if (missing != nullptr && !order.has_zeros) {  // unlisted zeros are not light
+        judge_.recount_present([&](std::span<double> bin) { add_rows(order.present(), bin); });
+    }
     if (node.medians != nullptr) {
         medians_.begin(*trial.contest,
                        node.objective->learns_missing ? std::span<const Entry>() : order.missing(),
@@ -196,6 +198,9 @@ void Scanner::scan_bins(const Trial& trial, const Ordered& order, const double* 
                           objective.lightest_weight};
     judge_.begin(trial, Record::sums,
                  order.missing().empty() ? nullptr : bins + (item_of(order.missing()[0]) * stride));
+    judge_.recount_present([&](std::span<double> bin) {
+        tally(objective, Bins<0>{bins, stride}, order.present(), bin);
+    });
     const auto summing = [&](auto terms) {
         scan(judge_, order, {}, weights, false, [&] { return SumSweep(terms, sums()); });
     };

@@ -249,37 +249,65 @@ void Summariser::fit_mean(const Rows& rows, std::size_t output, Team team, Summa
     out.outputs[output].prediction = sum == 0 ? centre : ((centre * weight) + sum) / weight;
 }
 
+// Where the y are close to their mean, plain sums would lose the digits that tell two sides apart,
+// so the mean is their centre. Elsewhere it is 0, and a side of zeros sums to exactly that.
 template <class Kind>
 void Summariser::fit_rate(const Rows& rows, std::size_t output, Team team, Summary& out) {
     const Values values{rows.value + output, objective_->n_outputs};
     double weight = 0;
     double sum = 0;
     double least_term = std::numeric_limits<double>::max();
+    double least = values[0];
     bool constant = true;
     for (Index i = 0; i < rows.size; ++i) {
         const double term = rows.weight_at(i) * values[i];
         weight += rows.weight_at(i);
         sum += term;
         least_term = std::min(least_term, term > 0 ? term : least_term);
+        least = std::min(least, values[i]);
         constant &= values[i] == values[0];
     }
-    const double rate = constant ? values[0] : sum / weight;
-    out.totals.weight = weight;
-    out.totals.sums[output] = sum;
-    // The sum of the side not swept is a difference, and is only known to a share of the total.
-    out.outputs[output] = {.centre = 0,
-                           .prediction = rate,
-                           .least_sum = sum > 0 ? std::max(least_term / 2, 0x1p-44 * sum) : 0};
-    if (!constant) {
-        out.totals.risk +=
-            add_up(rows.size, 1, team, [&](std::size_t begin, std::size_t end, double* into) {
-                double risk = 0;
-                for (std::size_t i = begin; i < end; ++i) {
-                    risk += rows.weight_at(static_cast<Index>(i)) * Kind::loss(values[i], rate);
+    double rate = constant ? values[0] : sum / weight;
+    double risk = 0;
+    double excess = 0;
+    const auto measure = [&] {
+        const auto sums =
+            add_up(rows.size, 2, team, [&](std::size_t begin, std::size_t end, double* into) {
+                double deviances = 0;
+                double residuals = 0;
+                for (auto i = static_cast<Index>(begin); i < end; ++i) {
+                    deviances += rows.weight_at(i) * Kind::loss(values[i], rate);
+                    residuals += rows.weight_at(i) * (values[i] - rate);
                 }
-                *into = risk;
-            })[0];
+                into[0] = deviances;
+                into[1] = residuals;
+            });
+        risk = sums[0];
+        excess = sums[1];
+    };
+    if (!constant) {
+        measure();
     }
+    // From plain sums, a gain is wrong by about 2^-53 sqrt(rows * scale * risk).
+    const double scale = sum * (rate / Kind::variance(rate));
+    const bool is_close = risk < std::min(0x1p-20 * rows.size, 0x1p-8) * scale;
+    if (is_close && excess != 0) {
+        // The rate's own rounding adds this to the risk. If it is most of that, try a better rate.
+        const auto surplus = [&] { return excess * (excess / weight / Kind::variance(rate)) / 2; };
+        if (surplus() > risk * (15.0 / 16)) {
+            rate += excess / weight;
+            measure();
+        }
+        risk = std::max(risk - surplus(), 0.0);
+    }
+    out.totals.weight = weight;
+    out.totals.sums[output] = is_close ? excess : sum;
+    out.totals.risk += risk;
+    // The sum of the side not swept is a difference, and is only known to a share of the total.
+    out.outputs[output] = {
+        .centre = is_close ? rate : 0,
+        .prediction = rate,
+        .least_sum = least == 0 && sum > 0 ? std::max(least_term / 2, 0x1p-44 * sum) : 0};
 }
 
 void Summariser::fit_median(const Rows& rows, std::size_t output, Summary& out) {
