@@ -87,7 +87,8 @@ struct Logarithmic {
     using Screen = Pearson;
 
     [[gnu::always_inline]] static double term(double sum, double weight, Whole whole) {
-        return deviance(sum, weight * whole.mean) + deviance(whole.sum - sum, rest_of(whole.weight, weight) * whole.mean);
+        return deviance(sum, weight * whole.mean) +
+               deviance(whole.sum - sum, rest_of(whole.weight, weight) * whole.mean);
     }
     static double finish(double terms, double weight, double /*all*/) {
         return if_cut(terms, weight);
@@ -145,7 +146,7 @@ struct Poisson {
     using CentredGain = CentredLogarithmic;
 
     static double variance(double rate) { return rate; }
-    static double loss(double y, double prediction) {
+    [[gnu::always_inline]] static double loss(double y, double prediction) {
         return y == 0 ? prediction : deviance(y, prediction);
     }
 };

@@ -54,9 +54,10 @@ struct FromSums {
         const auto column = [&](std::size_t index) {
             const Whole whole{totals.sums[index], totals.means[index], totals.weight,
                               cuts.outputs != nullptr ? cuts.outputs[index].centre : 0};
-            return [=, sums = cuts.columns + (index * Block::stride)](std::size_t i) __attribute__((always_inline)) {
-                return Form::term(sums[i], weight[i], whole);
-            };
+            return [=, sums = cuts.columns + (index * Block::stride)](std::size_t i)
+                       __attribute__((always_inline)) {
+                           return Form::term(sums[i], weight[i], whole);
+                       };
         };
         const std::size_t n_others = has_others ? totals.sums.size() - fused : 0;
         for (std::size_t index = 0; index < n_others; ++index) {
@@ -80,10 +81,13 @@ struct FromSecondClass {
         const Totals& totals = *cuts.totals;
         const Whole firsts{totals.rows - totals.sums[1], totals.means[0], totals.rows};
         const Whole seconds{totals.sums[1], totals.means[1], totals.rows};
-        return [=, rows = cuts.weight, counts = cuts.columns](std::size_t i) __attribute__((always_inline)) {
-            const double second = Form::term(counts[i], rows[i], seconds);
-            return second + (std::is_same_v<Form, Quadratic> ? second : Form::term(rows[i] - counts[i], rows[i], firsts));
-        };
+        return [=, rows = cuts.weight, counts = cuts.columns](std::size_t i)
+                   __attribute__((always_inline)) {
+                       const double second = Form::term(counts[i], rows[i], seconds);
+                       return second + (std::is_same_v<Form, Quadratic>
+                                            ? second
+                                            : Form::term(rows[i] - counts[i], rows[i], firsts));
+                   };
     }
 };
 
@@ -188,7 +192,8 @@ GainLoop gain_loop(const NodeView& node, Record record) {
     return with_criterion(node.objective->criterion, [&]<class Kind>(Kind /*kind*/) {
         const std::size_t n_columns = node.summary->n_columns();
         if constexpr (Kind::facts.predicts == Predicts::rate) {
-            if (std::ranges::any_of(node.summary->outputs, [](const Output& output) { return output.centre != 0; })) {
+            if (std::ranges::any_of(node.summary->outputs,
+                                    [](const Output& output) { return output.centre != 0; })) {
                 return sums_loop<typename Kind::CentredGain>(n_columns, isa);
             }
         } else if constexpr (Kind::facts.predicts == Predicts::shares) {

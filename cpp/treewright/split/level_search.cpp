@@ -93,12 +93,13 @@ double LevelSearch::spread() const {
     if (node().objective->predicts() == Predicts::rate) {
         // A histogram may come from an ancestor that had no centre, and keep that one's rounding.
         const double centre = std::ranges::max(node().summary->outputs, {}, &Output::centre).centre;
-        const double unit = with_criterion(node().objective->criterion, [&]<class Kind>(Kind /*kind*/) {
-            if constexpr (Kind::facts.predicts == Predicts::rate) {
-                return std::sqrt(Kind::variance(centre));
-            }
-            return 0.0;
-        });
+        const double unit =
+            with_criterion(node().objective->criterion, [&]<class Kind>(Kind /*kind*/) {
+                if constexpr (Kind::facts.predicts == Predicts::rate) {
+                    return std::sqrt(Kind::variance(centre));
+                }
+                return 0.0;
+            });
         return std::min(centre, 0x1p8 * std::sqrt(totals.risk / totals.weight) * unit);
     }
     return node().medians != nullptr ? totals.risk / totals.weight : 0;

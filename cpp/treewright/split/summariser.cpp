@@ -68,6 +68,19 @@ Moments moments_of(Values values, const double* weights, std::size_t begin, std:
     return {weight[0] + weight[1], sum[0] + sum[1], squares[0] + squares[1]};
 }
 
+constexpr std::size_t n_losses = 64;
+
+// Replaces each value by its loss, in whole vectors.
+template <class Kind>
+void turn_to_losses(double* values, std::size_t size, double prediction) {
+    constexpr std::size_t vector = 8;
+    const std::size_t end = (size + vector - 1) / vector * vector;
+#pragma omp simd
+    for (std::size_t i = 0; i < end; ++i) {
+        values[i] = Kind::loss(values[i], prediction);
+    }
+}
+
 double nearest_to(double target, Values values, std::size_t n_rows) {
     double nearest = values[0];
     double least_distance = std::abs(nearest - target);
@@ -273,13 +286,22 @@ void Summariser::fit_rate(const Rows& rows, std::size_t output, Team team, Summa
     const auto measure = [&] {
         const auto sums =
             add_up(rows.size, 2, team, [&](std::size_t begin, std::size_t end, double* into) {
-                double deviances = 0;
+                double losses = 0;
                 double residuals = 0;
-                for (auto i = static_cast<Index>(begin); i < end; ++i) {
-                    deviances += rows.weight_at(i) * Kind::loss(values[i], rate);
-                    residuals += rows.weight_at(i) * (values[i] - rate);
+                std::array<double, n_losses> batch{};
+                for (; begin < end; begin += n_losses) {
+                    const std::size_t size = std::min(n_losses, end - begin);
+                    for (std::size_t i = 0; i < size; ++i) {
+                        batch[i] = values[begin + i];
+                    }
+                    build_for<turn_to_losses<Kind>>(objective_->isa)(batch.data(), size, rate);
+                    for (std::size_t i = 0; i < size; ++i) {
+                        const double own = rows.weight_at(static_cast<Index>(begin + i));
+                        losses += own * batch[i];
+                        residuals += own * (values[begin + i] - rate);
+                    }
                 }
-                into[0] = deviances;
+                into[0] = losses;
                 into[1] = residuals;
             });
         risk = sums[0];
