@@ -72,6 +72,7 @@ void bind_growing(py::module_& module) {
 
     py::class_<GrowOptions>(module, "GrowOptions")
         .def(py::init())
+        .def("copy", [](const GrowOptions& options) { return options; })
         .def_readwrite("criterion", &GrowOptions::criterion)
         .def_readwrite("max_depth", &GrowOptions::max_depth)
         .def_readwrite("max_leaf_nodes", &GrowOptions::max_leaf_nodes)

@@ -57,7 +57,7 @@ def training_table(model: Model) -> PruningTable:
 class HeldOutScore:
     """Adds up the losses of held-out rows for each tree of a model's sequence.
 
-    `held_out` lists every row that will be added, as often as it will be.
+    `held_out` lists every row that will be scored, as often as it will be.
     """
 
     def __init__(self, model: Model, sample: Sample, held_out: Rows = slice(None)) -> None:
@@ -83,23 +83,22 @@ class HeldOutScore:
         # Each tree is scored at the geometric mean of its interval; the root's has no end.
         roots = np.sqrt(model.sequence.alphas)
         self._typical_alphas = np.append(roots[:-1] * roots[1:], np.inf)
-        self._sums = np.zeros((2, len(roots)))
 
-    def add(
+    def sums(
         self, rows: NDArray[np.intp], leaves: NDArray[np.int64], fold: Model | None = None
-    ) -> None:
+    ) -> Floats:
         """Score `rows`, which reach `leaves` of the model or of a fold's stand-in for it."""
         sequence = (fold or self._model).sequence
         sums = np.array(sequence.score(rows, leaves, self._targets, self._scales))
-        self._sums += sums if fold is None else sums[:, sequence.steps_at(self._typical_alphas)]
+        return sums if fold is None else sums[:, sequence.steps_at(self._typical_alphas)]
 
-    def table(self) -> PruningTable:
-        """The whole table."""
-        if not np.isfinite(self._sums).all():
+    def table(self, sums: Floats) -> PruningTable:
+        """The whole table, from the total of the `sums` of all the held-out rows."""
+        if not np.isfinite(sums).all():
             raise ValueError(
                 "The held-out losses are too large for float64. Check y for extreme values."
             )
-        error, mean_square = self._sums / self._total_weight
+        error, mean_square = sums / self._total_weight
         variance = mean_square - error**2
         variance[variance <= mean_square * _core.TIE_TOLERANCE] = 0  # only rounding is left
         se = np.sqrt(variance / self._n)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -17,7 +18,14 @@ from treewright.estimators.prunable import CartTree
 from treewright.estimators.tasks import ClassificationTree, RegressionTree
 from treewright.estimators.training import Training
 from treewright.model import Model
+from treewright.sample import Floats
+from treewright.sharing import share_out
 from treewright.threads import thread_count
+
+# A middling table keeps threads busier on a fold each than together on one. On a smaller one they
+# would queue for the GIL, and a larger one would take too much memory.
+_CELLS_FOR_FOLDS_ABREAST = range(2**15, 2**19)
+_FOLDS_EACH = 8
 
 _CHOICE = {"cv": ["cv_object"], "rule": [StrOptions({"1se", "min"})]}
 
@@ -48,8 +56,9 @@ class CrossValidatedTree(CartTree):
         cv = CrossValidatedTree.cv if self.cv is None else self.cv
         folds = make_folds(cv, X, y, training.sample, groups, self.random_state)
         with self._progress(1 + len(folds)):
-            full = training.grow_on(np.arange(len(training.sample.y)))
-            table = _cross_validate(training, full, folds, thread_count(self.n_jobs))
+            n_threads = thread_count(self.n_jobs)
+            full = training.grow_on(np.arange(len(training.sample.y)), n_threads)
+            table = _cross_validate(training, full, folds, n_threads)
             step = pruning.chosen_step(table, self.rule)
             model, alpha = pruning.pruned(full, step), pruning.alpha_for(full, step)
         self._keep_fit(model, _full_model=full, pruning_table_=table, ccp_alpha_=alpha)
@@ -68,16 +77,34 @@ def _cross_validate(
     if sparse.issparse(training.values):
         values = values.tocsr()
     weights = training.sample.weights
-    for number, fold in enumerate(folds):
-        train, test = fold.train(), fold.test
+    n_cells = (
+        values.nnz
+        if sparse.issparse(values)
+        else len(training.sample.y) * training.schema.n_features
+    )
+    n_abreast = min(n_threads, len(folds)) if n_cells in _CELLS_FOR_FOLDS_ABREAST else 1
+    scored: dict[int, Floats] = {}
+    total = np.zeros((2, len(full.sequence.alphas)))
+
+    def score_fold(batch: range, index: int) -> None:
+        number = batch[index]
+        train, test = folds[number].train(), folds[number].test
         if not len(train) or (weights is not None and not weights[train].any()):
             raise ValueError(
                 f"Fold {number} of cv has no training row with a positive weight. Use other folds."
             )
-        model = training.grow_on(train)
+        model = training.grow_on(train, n_threads // n_abreast)
         rows = [column[test] for column in values] if isinstance(values, list) else values[test]
-        score.add(test, model.tree.apply(core_table(rows), n_threads), model)
-    return score.table()
+        leaves = model.tree.apply(core_table(rows), n_threads // n_abreast)
+        scored[number] = score.sums(test, leaves, model)
+
+    # Sums wait for their turn, which fixes their rounding, but only a batch of them at a time.
+    for first in range(0, len(folds), _FOLDS_EACH * n_abreast):
+        batch = range(len(folds))[first : first + _FOLDS_EACH * n_abreast]
+        share_out(partial(score_fold, batch), len(batch), n_abreast)
+        for number in batch:
+            total += scored.pop(number)
+    return score.table(total)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

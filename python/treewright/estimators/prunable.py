@@ -87,8 +87,7 @@ class CartTree(GrowthParameters, MultiOutputMixin, BaseDecisionTree, ABC):  # ty
         values = read_table(X, model.schema, model.tree.tested_features(), type(self).__name__)
         score = pruning.HeldOutScore(model, _test_sample(model, y, sample_weight, n_rows(values)))
         leaves = model.tree.apply(core_table(values), thread_count(self.n_jobs))
-        score.add(np.arange(len(leaves)), leaves)
-        return score.table()
+        return score.table(score.sums(np.arange(len(leaves)), leaves))
 
     def prune(
         self,

@@ -35,6 +35,7 @@ class Training:
             raise ValueError(f"Sum of y is not positive, which the {name} criterion needs.")
         self._table = core_table(self.values)
         self._options = self.parameters._grow_options(self.schema, self.sample)
+        self.parameters._limit_rows(self._options, len(self.sample.y))
         # A constrained node keeps only its clipped shares, from which its errors cannot be counted.
         counts_errors = self.sample.classes and self.parameters.ccp_risk == "error"
         if counts_errors and any(self._options.monotonic):
@@ -45,23 +46,28 @@ class Training:
 
     def grow(self) -> Model:
         """The full tree of all the rows."""
-        targets, factors = self._prepare(slice(None), len(self.sample.y))
+        targets, factors = self._prepare(slice(None))
         return self._model(*_core.grow(self._table, targets, self._options), factors)
 
-    def grow_on(self, rows: NDArray[np.intp]) -> Model:
-        """The full tree that a fit on just these rows gives. Only the first call sorts."""
+    def grow_on(self, rows: NDArray[np.intp], n_threads: int) -> Model:
+        """The full tree that a fit on just these rows gives.
+
+        Only the first call sorts. After it, any number of threads may call this at once.
+        """
         table = self._sorted_table
-        targets, factors = self._prepare(rows, len(rows))
-        return self._model(*table.grow(rows, targets, self._options), factors)
+        targets, factors = self._prepare(rows)
+        options = self._options.copy()
+        options.n_threads = n_threads
+        self.parameters._limit_rows(options, len(rows))
+        return self._model(*table.grow(rows, targets, options), factors)
 
     @cached_property
     def _sorted_table(self) -> _core.SortedTable:
-        targets, _ = self._prepare(slice(None), len(self.sample.y))
+        targets, _ = self._prepare(slice(None))
         return _core.SortedTable(self._table, targets, self._options)
 
-    def _prepare(self, rows: Rows, n_rows: int) -> tuple[_core.Targets, Floats | None]:
-        """Work out what depends on the rows in use: size limits, priors and cost factors."""
-        self.parameters._limit_rows(self._options, n_rows)
+    def _prepare(self, rows: Rows) -> tuple[_core.Targets, Floats | None]:
+        """Work out what depends on the rows in use: priors and cost factors."""
         sample = self.sample
         if (scales := self.weighting.row_scales(sample, rows)) is not None:
             weights = scales if sample.weights is None else scales * sample.weights

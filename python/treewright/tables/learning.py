@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from treewright.schema import ColumnType, Schema
+from treewright.sharing import share_out
 from treewright.tables.arrays import check_shape, make_readable
 from treewright.tables.columns import Labels
 from treewright.tables.encoding import Request, learn_column
 from treewright.tables.errors import Names, SparseLevelsError, column_name, in_column
 from treewright.tables.names import listed_columns
 from treewright.tables.reading import Values
-from treewright.tables.sharing import share_out
 from treewright.tables.sparse import canonical
 from treewright.tables.table import Table, open_table
 from treewright.tables.unparsed import unparsed
