@@ -67,9 +67,15 @@ ColumnValues ColumnReader::without_zeros(std::size_t n_rows) {
     double* values = values_.data();
     Index* positions = positions_.hold(n_rows);
     std::size_t n_listed = 0;
+    const auto magnitude = [&](Index position) {  // which takes one test, where != takes two
+        return std::bit_cast<std::uint64_t>(values[position]) << 1;
+    };
     for (Index position = 0; position < n_rows; ++position) {
-        if (std::bit_cast<std::uint64_t>(values[position]) << 1 !=
-            0) {  // one test, where != needs two
+        while (position + 4 < n_rows && (magnitude(position) | magnitude(position + 1) |
+                                         magnitude(position + 2) | magnitude(position + 3)) == 0) {
+            position += 4;
+        }
+        if (magnitude(position) != 0) {
             values[n_listed] = values[position];
             positions[n_listed++] = position;
         }

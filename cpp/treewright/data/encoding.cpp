@@ -24,7 +24,7 @@ struct Seen {
 std::size_t count_zeros(std::span<const double> values) {
     std::size_t count = 0;
     for (const double value : values) {
-        count += value == 0 ? 1 : 0;
+        count += value == 0 ? std::size_t{1} : 0;
     }
     return count;
 }

@@ -10,10 +10,11 @@ namespace treewright {
 
 namespace {
 
+// Infinities do not count.
 std::size_t count_fractions(std::span<const double> values) {
     std::size_t count = 0;
     for (const double value : values) {
-        count += is_integer(std::isnan(value) ? 0 : value) ? 0 : 1;
+        count += static_cast<std::size_t>(std::abs(fraction_of(value)) > 0);
     }
     return count;
 }
@@ -53,7 +54,9 @@ void Range::include(std::span<const double> values) {
     }
     minimum = least + 0.0;  // which turns -0.0 into 0.0
     maximum = greatest + 0.0;
-    integral = integral && build_for<count_fractions>(best_isa())(values) == 0;
+    constexpr double infinity = std::numeric_limits<double>::infinity();
+    integral = integral && -infinity < minimum && maximum < infinity &&
+               build_for<count_fractions>(best_isa())(values) == 0;
 }
 
 }  // namespace treewright

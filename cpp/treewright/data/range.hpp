@@ -8,12 +8,15 @@
 
 namespace treewright {
 
-// Adding 2^52 rounds away any fraction, and no number from there up has one.
-inline bool is_integer(double value) {
+// How far a magnitude is from the nearest integer; NaN for infinity and NaN. Adding 2^52 rounds
+// away any fraction, and no number from there up has one.
+inline double fraction_of(double value) {
     const double magnitude = std::abs(value);
     const double shift = magnitude < 0x1p52 ? 0x1p52 : 0;
-    return ((magnitude + shift) - shift) - magnitude == 0;  // which infinity and NaN fail
+    return ((magnitude + shift) - shift) - magnitude;
 }
+
+inline bool is_integer(double value) { return fraction_of(value) == 0; }
 
 struct Range {
     double minimum = std::numeric_limits<double>::infinity();

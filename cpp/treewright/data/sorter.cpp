@@ -126,6 +126,10 @@ void radix_sort(std::span<Word> words, Word* spare, unsigned digit_bits, const P
 // round settles at least 15 of the 64 bits, which bounds the recursion.
 // NOLINTBEGIN(*-no-recursion)
 void sort_by_key(std::span<Word> words, Word* spare, const Word* keys, Spread spread) {
+    if (spread.least == spread.greatest) {  // as the stored values of a sparse column often are
+        std::ranges::transform(words, words.begin(), item_of);
+        return;
+    }
     if (words.size() <= insertion_limit) {
         insertion_sort(words, keys);
         return;
@@ -166,9 +170,7 @@ void sort_by_key(std::span<Word> words, Word* spare, const Word* keys, Spread sp
         for (const Word word : run) {
             inside.include(static_cast<Key>(keys[item_of(word)]));
         }
-        if (inside.least != inside.greatest) {
-            sort_by_key(run, spare, keys, inside);
-        }
+        sort_by_key(run, spare, keys, inside);
         for_each_run(run,
                      [&](std::size_t offset, std::size_t count) { label(begin + offset, count); });
     });
