@@ -64,7 +64,7 @@ def read_labels(y: Any, sample_weight: Any, n_rows: int, known: Classes | None =
     table = _read_y(examples, n_rows if example_of_row is None else len(examples))
     found, columns = [], []
     for column in table.T:
-        classes, indices = factorise(column, "y")
+        classes, indices = _factorise(column, "y")
         columns.append(indices if example_of_row is None else indices.take(example_of_row))
         if known is None and _may_be_numbers(classes, n_rows):
             if classes.dtype.kind == "O" and not isinstance(classes[0], str | bool):
@@ -88,6 +88,13 @@ def read_labels(y: Any, sample_weight: Any, n_rows: int, known: Classes | None =
         renumbered = np.array([index.get(label, len(index)) for label in classes.tolist()])
         codes[:, output] = renumbered[codes[:, output]]
     return Sample(codes, known, _read_weights(sample_weight, n_rows))
+
+
+def read_groups(groups: Any, n_rows: int) -> Labels:
+    """Each row's index among the sorted groups."""
+    if np.ma.is_masked(groups):
+        raise ValueError("Input groups contains masked entries. Drop the rows that have them.")
+    return _factorise(_as_given(np.asarray(groups), groups).reshape(n_rows), "groups")[1]
 
 
 def _hashed_series(y: Any, n_rows: int) -> tuple[Any, NDArray[np.int64]] | None:
@@ -118,10 +125,7 @@ def _read_y(y: Any, n_rows: int) -> NDArray[Any]:
         table = check_array(
             array, ensure_2d=False, dtype=None, ensure_all_finite=False, input_name="y"
         )
-    if table.dtype.kind in "US" and not hasattr(y, "dtype"):
-        # NumPy spells out a NaN or a number that stands among text.
-        objects = np.array(y, dtype=object)
-        table = table if all(isinstance(each, str | bytes) for each in objects.flat) else objects
+    table = _as_given(table, y)
     if len(table) != n_rows:
         raise ValueError(
             f"X has {n_rows} rows but y has {len(table)}. Pass one target for each row."
@@ -129,6 +133,14 @@ def _read_y(y: Any, n_rows: int) -> NDArray[Any]:
     if table.dtype.kind == "f" and not np.isfinite(table).all():
         raise ValueError("Input y contains NaN or infinity. Drop the rows that have no target.")
     return table.reshape(n_rows, -1)
+
+
+def _as_given(array: NDArray[Any], given: Any) -> NDArray[Any]:
+    """Undo NumPy's spelling out of a NaN or a number that stands among text."""
+    if array.dtype.kind not in "US" or hasattr(given, "dtype"):
+        return array
+    objects = np.array(given, dtype=object)
+    return array if all(isinstance(each, str | bytes) for each in objects.flat) else objects
 
 
 def _plain_numbers(given: Any) -> NDArray[Any] | None:
@@ -140,7 +152,7 @@ def _plain_numbers(given: Any) -> NDArray[Any] | None:
     return array if array.ndim in (1, 2) and array.size else None
 
 
-def factorise(column: NDArray[Any], name: str) -> tuple[NDArray[Any], NDArray[np.uint32]]:
+def _factorise(column: NDArray[Any], name: str) -> tuple[NDArray[Any], NDArray[np.uint32]]:
     """The sorted distinct labels and each row's index. Sorting every row would outlast a fit."""
     codes, examples = repeats(column) or (None, slice(None))
     classes, indices = _sort_labels(column[examples], name)
@@ -151,8 +163,9 @@ def factorise(column: NDArray[Any], name: str) -> tuple[NDArray[Any], NDArray[np
 def _sort_labels(column: NDArray[Any], name: str) -> tuple[NDArray[Any], NDArray[Any]]:
     if column.dtype.kind != "O":
         classes = np.unique(column)
-        if classes.dtype.kind in "mM" and np.isnat(classes).any():
-            raise ValueError(f"Input {name} contains NaT. Drop the rows that have it.")
+        if classes.dtype.kind in "fmM" and np.isnan(classes).any():
+            missing = "NaN" if classes.dtype.kind == "f" else "NaT"
+            raise ValueError(f"Input {name} contains {missing}. Drop the rows that have it.")
         return classes, np.searchsorted(classes, column)
 
     labels = column.tolist()

@@ -108,9 +108,19 @@ def test_pruning_refuses_impurities_that_float64_cannot_hold(scale):
         tw.DecisionTreeRegressorCV(cv=2).fit(X, np.array(Y) * scale)
 
 
-def test_a_missing_group():
-    with pytest.raises(ValueError, match="groups contains NaN or None"):
-        tw.DecisionTreeClassifierCV(cv=2).fit(X, Y, groups=["a", None, "b", "c"])
+@pytest.mark.parametrize(
+    ("groups", "missing"),
+    [
+        (["a", None, "b", "c"], "NaN or None"),
+        (["a", np.nan, "b", "c"], "NaN or None"),
+        ([1, np.nan, 2, np.nan], "NaN"),
+        (np.array([1, "NaT", 2, 3], "M8[D]"), "NaT"),
+        (np.ma.masked_equal([1, 0, 2, 3], 0), "masked entries"),
+    ],
+)
+def test_a_missing_group(groups, missing):
+    with pytest.raises(ValueError, match=f"groups contains {missing}"):
+        tw.DecisionTreeClassifierCV(cv=2).fit(X, Y, groups=groups)
 
 
 @pytest.mark.parametrize(

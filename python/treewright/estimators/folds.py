@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
-from treewright.sample import Sample, factorise
+from treewright.sample import Sample, read_groups
 
 Indices = NDArray[np.intp]
 
@@ -77,7 +77,7 @@ def _shuffled_parts(n_folds: int, sample: Sample, groups: Any, seed: Any) -> lis
             raise ValueError(f"cv={n_folds} needs as many rows, but n_samples={n_rows}. Lower cv.")
         fold_of_row = _deal(n_folds, [labels], seed)
     else:
-        group_of_row = factorise(np.asarray(groups).reshape(n_rows), "groups")[1]
+        group_of_row = read_groups(groups, n_rows)
         sizes = np.bincount(group_of_row)
         if n_folds > len(sizes):
             raise ValueError(
