@@ -71,6 +71,16 @@ def test_round_trip_with_names_and_labels():
     assert_same_answers(original, back, frame)
 
 
+@pytest.mark.parametrize("by_name", [{"b": 1}, pd.Series({"b": 1, "c": 0, "a": 0})])
+def test_constraints_by_name_become_a_list_that_scikit_learn_can_refit_with(by_name):
+    X, y = numbers(missing=0)
+    X = pd.DataFrame(X, columns=[*"abc"])
+    theirs = tw.to_sklearn(tw.DecisionTreeRegressor(monotonic_cst=by_name).fit(X, y))
+    assert theirs.monotonic_cst == [0, 1, 0]
+    rising = pd.DataFrame({"a": 0.5, "b": np.linspace(-2, 2, 50), "c": 0.0})
+    assert (np.diff(clone(theirs).fit(X, y).predict(rising)) >= 0).all()
+
+
 def test_a_single_leaf():
     theirs = tw.to_sklearn(tw.DecisionTreeRegressor().fit([[0], [1]], [3, 3]))
     assert theirs.predict([[5]]).tolist() == [3]

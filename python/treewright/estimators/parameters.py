@@ -121,7 +121,7 @@ def _draw_seed(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**32, dtype=np.uint64))
 
 
-def _in_column_order(monotonic_cst: Any, schema: Schema) -> Any:
+def in_column_order(monotonic_cst: Any, schema: Schema) -> Any:
     """A dict, or a pandas Series with a text index, names its features. The rest get 0."""
     by_name = dict(monotonic_cst) if hasattr(monotonic_cst, "keys") else {}
     if not isinstance(monotonic_cst, dict) and not any(isinstance(key, str) for key in by_name):
@@ -142,7 +142,7 @@ def _read_directions(monotonic_cst: Any, schema: Schema, sample: Sample) -> list
         raise ValueError(
             "Monotonicity constraints are not supported with multiclass classification."
         )
-    directions = np.asarray(_in_column_order(monotonic_cst, schema))
+    directions = np.asarray(in_column_order(monotonic_cst, schema))
     if directions.shape != (schema.n_features,):
         raise ValueError(
             f"monotonic_cst has shape {' x '.join(map(str, directions.shape))} but the input data "

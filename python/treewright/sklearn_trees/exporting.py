@@ -12,6 +12,7 @@ import numpy as np
 
 from treewright import _core
 from treewright.estimators import cart
+from treewright.estimators.parameters import in_column_order
 from treewright.fitted import estimator_of
 from treewright.model import Model
 from treewright.schema import Schema
@@ -63,6 +64,7 @@ def to_sklearn(model: Any) -> Any:
     result = getattr(sklearn.tree, ("ExtraTree" if is_extra else "DecisionTree") + task)()
     ours = estimator.get_params(deep=False) | estimator._parameters_of_fit()
     ours["categorical_features"] = estimator.is_categorical_
+    ours["monotonic_cst"] = in_column_order(ours["monotonic_cst"], fitted.schema)
     ours["criterion"] = fitted.criterion.replace("friedman_mse", "squared_error")
     ours["ccp_alpha"] = getattr(estimator, "ccp_alpha_", ours.get("ccp_alpha", 0.0))
     if fitted.risk != "impurity":
