@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -15,7 +14,7 @@ from treewright.bridge import CRITERIA, core_table, table_as_it_is
 from treewright.schema import Schema
 from treewright.tables import is_plain, read_table
 from treewright.tree_view import TreeView
-from treewright.weighting import Weighting
+from treewright.weighting import Weighting, check_total_weight
 
 _SMALL_TABLE = 2**18  # numbers, which stay in a processor's cache
 
@@ -56,11 +55,7 @@ class Model:
     risk: Literal["impurity", "error"] = "impurity"
 
     def __post_init__(self) -> None:
-        if math.isinf(self.members[0].nodes["weight"][0]):
-            raise ValueError(
-                "The weights of the rows add up to more than a float64 holds. Divide sample_weight "
-                "or class_weight by its largest value."
-            )
+        check_total_weight(self.members[0].nodes["weight"][0])
 
     @property
     def members(self) -> tuple[_core.Tree | _core.RuleSet, ...]:

@@ -12,7 +12,7 @@ from treewright import _core
 from treewright.bridge import core_targets
 from treewright.model import Model
 from treewright.sample import Floats, Sample
-from treewright.weighting import Rows, class_totals, cost_factors
+from treewright.weighting import Rows, check_total_weight, class_totals, cost_factors
 
 _SHOWN_AT_EACH_END = 15
 
@@ -63,15 +63,20 @@ class HeldOutScore:
     def __init__(self, model: Model, sample: Sample, held_out: Rows = slice(None)) -> None:
         self._model = model
         weights = np.ones(len(sample.y)) if sample.weights is None else sample.weights
-        self._total_weight = weights[held_out].sum()
-        if not self._total_weight:
-            raise ValueError("No row with a positive weight was held out. Check the folds of cv.")
         # A row that is held out again is no new evidence.
         once = np.zeros_like(weights)
         once[held_out] = weights[held_out]
-        self._n = max(np.count_nonzero(once), once.sum())
+        if not (n_rows := np.count_nonzero(once)):
+            raise ValueError("No row with a positive weight was held out. Check the folds of cv.")
+        with np.errstate(over="ignore"):
+            self._n = float(max(n_rows, once.sum()))
+        check_total_weight(self._n)
 
         scales = _class_scales(model, sample, held_out)
+        if sample.weights is not None:  # in units of the heaviest, whatever their scale
+            weights = np.ldexp(once, -np.frexp(once.max())[1])
+            sample = replace(sample, weights=weights)
+        self._total_weight = weights[held_out].sum()
         if not (mean := np.average(scales[held_out], weights=weights[held_out])):
             raise ValueError(
                 "Every held-out row is of a class with a weight of zero. Hold out other classes."

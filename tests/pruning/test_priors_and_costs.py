@@ -109,3 +109,37 @@ def test_bad_priors_and_costs(kind, parameters, message):
 def test_several_outputs_have_no_priors_or_costs(parameters):
     with pytest.raises(ValueError, match="single output"):
         tw.DecisionTreeClassifier(**parameters).fit([[0], [1]], [[0, 1], [1, 0]])
+
+
+def noisy_classes():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 2))
+    return X, (X[:, 0] + rng.normal(size=200) > 1).astype(int)
+
+
+REWEIGHTING = [{"priors": [0.5, 0.5]}, {"cost_matrix": [[0, 1], [50, 0]]}]
+
+
+@pytest.mark.parametrize("parameters", [{}, *REWEIGHTING])
+@pytest.mark.parametrize("weight", [2.0**-1000, 2.0**1016])
+def test_the_scale_of_the_weights_changes_no_held_out_error(parameters, weight):
+    model = tw.DecisionTreeClassifierCV(cv=3, **parameters)
+    expected = model.fit(*noisy_classes()).pruning_table_["error"]
+    scaled = model.fit(*noisy_classes(), sample_weight=weight).pruning_table_["error"]
+    np.testing.assert_allclose(scaled, expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize("parameters", [*REWEIGHTING, {"class_weight": {0: 2, 1: 3}}])
+@pytest.mark.parametrize(("weight", "message"), [(1e308, "add up to more"), (5e-324, "too small")])
+def test_weights_at_the_limits_of_float64_are_named(parameters, weight, message):
+    with pytest.raises(ValueError, match=f"{message}.* Divide sample_weight"):
+        tw.DecisionTreeClassifier(**parameters).fit(*noisy_classes(), sample_weight=weight)
+
+
+def test_classes_and_costs_too_far_apart_are_named():
+    X, y = noisy_classes()
+    with pytest.raises(ValueError, match="sample_weight makes one class lighter"):
+        tw.DecisionTreeClassifier(priors=[0.5, 0.5]).fit(X, y, np.where(y, 1e-200, 1e200))
+    for kind in (tw.DecisionTreeClassifier, tw.C50Classifier):
+        with pytest.raises(ValueError, match="mistakes on class 0 over 1e"):
+            kind(cost_matrix=[[0, 1e-200], [1e200, 0]]).fit(X, y)

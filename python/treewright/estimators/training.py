@@ -68,12 +68,7 @@ class Training:
 
     def _prepare(self, rows: Rows) -> tuple[_core.Targets, Floats | None]:
         """Work out what depends on the rows in use: priors and cost factors."""
-        sample = self.sample
-        if (scales := self.weighting.row_scales(sample, rows)) is not None:
-            weights = scales if sample.weights is None else scales * sample.weights
-            if not weights[rows].any():
-                raise ValueError("class_weight leaves every row with a weight of zero.")
-            sample = replace(sample, weights=weights)
+        sample = self.weighting.applied(self.sample, rows)
         if self.costs is None:
             return core_targets(sample), None
         factors = cost_factors(self.costs, class_totals(sample, 0, rows))
