@@ -112,3 +112,11 @@ def test_bad_arguments(db):
         tw.verify_sql(estimator, "sqlite:///data.db")
     with pytest.raises(TypeError, match="A str has no cursor"):
         tw.verify_sql(estimator, "sqlite:///data.db", dialect="sqlite")
+
+
+def test_columns_are_checked_without_a_table():
+    estimator = fit([0, 1], [0, 1])
+    with closing(sqlite3.connect(":memory:")) as connection:
+        assert tw.verify_sql(estimator, connection, columns={"x": "speed"})
+        with pytest.raises(ValueError, match="columns names 'speed', which is not a feature"):
+            tw.verify_sql(estimator, connection, columns={"speed": "x"})

@@ -47,7 +47,8 @@ def verify_sql(
     X : table, optional
         More rows to write into the query, as `predict` takes them.
     columns : mapping or callable, optional
-        From a feature's name to its column in `table`.
+        From a feature's name to its column in `table`. Without a table it is only checked, as
+        `export_sql` would check it.
     limit : int or None, default=100_000
         The most rows of `table` to check, since each is fetched. None checks all.
     proba : bool, optional
@@ -67,6 +68,8 @@ def verify_sql(
     wanted = naming.wanted_outputs(fitted, proba, leaf)
 
     if table is None:
+        if columns is not None:  # unused by generated rows, but refused as an export would
+            naming.source_columns(fitted.schema, fitted.tested_features.tolist(), columns, target)
         rows, answers = score_written(estimator, connection, target, wanted, X)
     elif X is not None:
         raise ValueError("Give table or X, not both: X is checked with the generated rows.")
