@@ -153,6 +153,14 @@ def test_verify_catches_a_stale_header_that_reads_another_feature():
     assert verify(model, source=tw.export_c(model))
 
 
+@pytest.mark.parametrize(
+    ("name", "flags"), [("avr-gcc", ""), ("arm-none-eabi-gcc", "--specs=nosys.specs")]
+)
+def test_verify_explains_a_cross_compiler(name, flags):
+    with pytest.raises(RuntimeError, match="builds for this machine"):
+        tw.verify_c(fit([0, 1]), input_type="float", compiler=f"{program(name)} {flags}")
+
+
 def test_verify_explains_what_it_cannot_run():
     estimator = fit([0, 1])
     with pytest.raises(RuntimeError, match="no C compiler 'absent-cc'"):

@@ -25,6 +25,7 @@ from treewright.verify.sources import check_source
 
 # C only warns of a header that takes another input type, which would then read nonsense.
 _STRICT_POINTERS = "-Werror=incompatible-pointer-types"
+_FOR_HOST = "builds for this machine, where the check runs"
 _MOST_OUTPUT = 2000
 # A damaged header can loop for ever. A sound one goes through each byte at most once for a row.
 _SECONDS_TO_START = 60.0
@@ -60,7 +61,7 @@ def verify_c(
         this `name` and `input_type`. It is run, so pass only code that you trust.
     compiler : str, optional
         A command that takes GCC's options, such as ``"clang -O2 -fsanitize=address"``. By default
-        the environment's ``CC``, or else ``cc -O2``.
+        the environment's ``CC``, or else ``cc -O2``. It must build for this machine.
 
     Returns
     -------
@@ -126,8 +127,8 @@ class Driver:
                 (folder / file).write_text(text, encoding="utf-8")
             self.input.tofile(folder / "rows.bin")
             build = [os.path.abspath(found), *flags, _STRICT_POINTERS, "main.c", "-o", "main"]
-            advice = " Check that name, input_type and proba are those of the export"
-            _execute(build, folder, f"The header does not compile.{advice}")
+            advice = "name, input_type and proba are those of the export, and that the compiler"
+            _execute(build, folder, f"The header does not compile. Check that {advice} {_FOR_HOST}")
             work = len(self.input) * len(self.sources["model.h"])
             limit = _SECONDS_TO_START + _SECONDS_A_BYTE * work
             try:
@@ -135,6 +136,10 @@ class Driver:
             except subprocess.TimeoutExpired:
                 raise RuntimeError(
                     f"The compiled header did not finish in {limit:.0f} s. Export the model again."
+                ) from None
+            except OSError as error:
+                raise RuntimeError(
+                    f"The compiled header cannot start ({error}). Check that {program} {_FOR_HOST}."
                 ) from None
             return (folder / "answers.bin").read_bytes()
 
