@@ -53,7 +53,14 @@ def test_text_that_is_meant_as_a_category_gets_none(column):
 def test_one_error_names_all_the_unreadable_columns():
     names = [f"row {row}" for row in range(200)]
     X = pd.DataFrame({"id": names, "age": range(200), "note": names, "wait": pd.Timedelta(1)})
-    with pytest.raises(ValueError, match=r"'id' .* identifier.* Also unreadable: 'note', 'wait'"):
+    X["day"] = pd.date_range("2024", periods=200).astype(str)
+    lines = [
+        "'id' .* identifier.* Drop it",
+        "'note' .* identifier",
+        "'wait' .* timedelta64",
+        "'day' .* dates as text .* Convert it",
+    ]
+    with pytest.raises(ValueError, match=".*\n.*".join(lines)):
         tw.DecisionTreeRegressor().fit(X, range(200))
 
 
@@ -64,6 +71,8 @@ def test_a_name_for_a_column_and_a_frame_for_a_table_are_explained():
     model = tw.DecisionTreeClassifier().fit(X, Y)
     with pytest.raises(ValueError, match=r"frame.iloc\[\[i\]\]"):
         model.predict(X.iloc[0])
+    with pytest.raises(ValueError, match=r"got dict.* pandas.DataFrame\(\[X\]\)"):
+        model.predict({"day": 3})
     with closing(sqlite3.connect(":memory:")) as db, pytest.raises(TypeError, match="as X="):
         tw.verify_sql(model, db, X)
 
@@ -78,6 +87,6 @@ def test_reading_stops_at_the_tenth_unreadable_column(n_jobs):
             return super().__getitem__(name)
 
     X = Frame(np.zeros((30_000, 40), "m8[s]"), columns=[f"c{at}" for at in range(40)])
-    with pytest.raises(TypeError, match=r"column 'c0' .* unreadable: 'c1', .*'c9'\.$"):
+    with pytest.raises(TypeError, match="\n".join(f".* 'c{at}' .*" for at in range(10)) + "$"):
         tw.DecisionTreeRegressor(n_jobs=n_jobs).fit(X, np.zeros(len(X)))
     assert 10 <= len(read) < 10 + n_jobs

@@ -71,7 +71,8 @@ def as_matrix(X: Any) -> NDArray[Any]:
         raise ValueError(f"The rows of X must all have one length: {error}") from error
     if array.ndim == 0:
         raise ValueError(
-            f"Expected a 2D array, a data frame or a sparse matrix, got {type(X).__name__}."
+            f"Expected a 2D array, a data frame or a sparse matrix, got {type(X).__name__}. "
+            "Read a file into a frame first, and for one row in a dict pass pandas.DataFrame([X])."
         )
     check_shape(array.shape)
     if np.ma.is_masked(X):

@@ -22,6 +22,7 @@ from treewright.tables.labels import (
     plain_values,
     sort_of,
 )
+from treewright.tables.unparsed import unparsed
 
 # In a table no longer than this, even a true category may have few rows to a level.
 _IDENTIFIER_ROWS = 100
@@ -70,7 +71,7 @@ def learn_column(column: Column, request: Request, typed: bool) -> tuple[ColumnT
     if column.order is not None:
         return _learn_order(column, list(column.order))
     column_type, codes = _learn_category(column)
-    _refuse_identifier(len(column_type.levels), len(codes))
+    _refuse_identifier(column_type.levels, len(codes))
     return column_type, codes
 
 
@@ -93,13 +94,18 @@ def _learn_order(column: Labels, order: list[Any]) -> tuple[ColumnType, NDArray[
     return column_type, _level_codes(column, column_type)
 
 
-def _refuse_identifier(n_levels: int, n_rows: int) -> None:
-    if n_rows > _IDENTIFIER_ROWS and 2 * n_levels > n_rows:
-        raise ValueError(
-            f"it has {n_levels} different values in {n_rows} rows, so it looks like an "
-            "identifier, which would take over the tree. Drop it, convert it to numbers or "
-            "dates, or list it in categorical_features to use it as it is."
+def _refuse_identifier(levels: tuple[Any, ...], n_rows: int) -> None:
+    if n_rows <= _IDENTIFIER_ROWS or 2 * len(levels) <= n_rows:
+        return
+    count = f"{len(levels)} different values in {n_rows} rows"
+    if doubt := unparsed(levels):
+        cause = f"it {doubt}, with {count}, which as levels would take over the tree. Convert it"
+    else:
+        cause = (
+            f"it has {count}, so it looks like an identifier, which would take over the tree. "
+            "Drop it, convert it to numbers or dates"
         )
+    raise ValueError(f"{cause}, or list it in categorical_features to use it as it is.")
 
 
 def encode_cells(cells: list[Any] | None, column_type: ColumnType) -> list[Any] | None:

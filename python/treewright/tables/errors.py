@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 Names = tuple[str, ...] | None
 
@@ -16,9 +16,10 @@ def column_name(names: Names, index: int) -> str:
     return repr(index if names is None else names[index])
 
 
-def in_column(error: Exception, names: Names, index: int, others: Sequence[int] = ()) -> Exception:
-    """The error of one column, with its name and those of `others` that failed too."""
-    message = f"Cannot read column {column_name(names, index)} of X: {error}"
-    if others:
-        message += f" Also unreadable: {', '.join(column_name(names, each) for each in others)}."
-    return TypeError(message) if isinstance(error, TypeError) else ValueError(message)
+def in_columns(errors: Mapping[int, Exception], names: Names) -> Exception:
+    """One error, with a line for each of these columns."""
+    message = "\n".join(
+        f"Cannot read column {column_name(names, index)} of X: {error}"
+        for index, error in errors.items()
+    )
+    return (TypeError if isinstance(errors[min(errors)], TypeError) else ValueError)(message)

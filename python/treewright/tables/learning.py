@@ -15,7 +15,7 @@ from treewright.sharing import share_out
 from treewright.tables.arrays import check_shape, make_readable
 from treewright.tables.columns import Labels
 from treewright.tables.encoding import Request, learn_column
-from treewright.tables.errors import Names, SparseLevelsError, column_name, in_column
+from treewright.tables.errors import Names, SparseLevelsError, column_name, in_columns
 from treewright.tables.names import listed_columns
 from treewright.tables.reading import Values
 from treewright.tables.sparse import canonical
@@ -69,8 +69,8 @@ def _learn_columns(
 
     share_out(learn, table.shape[1], n_threads, until=lambda: len(errors) >= _MOST_NAMED)
     if errors:
-        first, *others = sorted(errors)[:_MOST_NAMED]
-        raise in_column(errors[first], table.names, first, others) from errors[first]
+        named = {index: errors[index] for index in sorted(errors)[:_MOST_NAMED]}
+        raise in_columns(named, table.names) from errors[min(errors)]
     types, values = zip(*map(learnt.__getitem__, range(table.shape[1])), strict=True)
     for index in sorted(texts):
         if doubt := unparsed(types[index].levels):

@@ -12,7 +12,7 @@ from scipy import sparse
 from treewright.schema import Schema
 from treewright.tables.arrays import check_shape, is_readable, objects_to_floats
 from treewright.tables.encoding import encode_cells, encode_column
-from treewright.tables.errors import SparseLevelsError, in_column
+from treewright.tables.errors import SparseLevelsError, in_columns
 from treewright.tables.names import match_columns
 from treewright.tables.sparse import canonical
 from treewright.tables.table import open_table
@@ -60,7 +60,7 @@ def read_table(
         try:
             found[feature] = numbers or encode_column(table.column(index), column_type, table.typed)
         except (TypeError, ValueError) as error:
-            raise in_column(error, table.names or schema.names, index) from error
+            raise in_columns({index: error}, table.names or schema.names) from error
     if cells:
         columns = np.zeros((schema.n_features, table.shape[0]))
         if found:
