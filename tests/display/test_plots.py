@@ -68,6 +68,15 @@ def test_a_blended_tree_is_tidy_and_gives_weights(name):
     assert_tidy(artists)
 
 
+def test_many_classes_with_long_names_keep_the_figure_small_and_their_counts_apart():
+    classes = np.arange(28).repeat(11)
+    y = [f"a class with a rather long name, number {each}" for each in classes]
+    artists = tw.plot_tree(tw.DecisionTreeClassifier(max_depth=1).fit(np.c_[classes], y))
+    assert (artists[0].figure.get_size_inches() < (12.2, 8.7)).all()
+    assert f"value = {[11] * 28}" in artists[0].get_text().replace("\n", " ")
+    assert_tidy(artists)
+
+
 def test_a_very_wide_split_shows_its_heaviest_branches():
     levels = np.r_[np.arange(1500), [700] * 9]
     artists = tw.plot_tree(tw.ID3Classifier().fit(np.c_[levels], levels % 7))

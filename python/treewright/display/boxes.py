@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -53,8 +54,9 @@ class BoxOptions:
 class Boxes:
     """Words the boxes of a fitted tree.
 
-    With `tidy`, class weights that miss whole numbers only by rounding print as whole numbers, and
-    an output with fewer classes than another is not padded with zeros. scikit-learn does neither.
+    With `tidy`, class weights that miss whole numbers only by rounding print as whole numbers, an
+    output with fewer classes than another is not padded with zeros, and long lists are left for
+    the picture to wrap. scikit-learn does none of these.
     """
 
     def __init__(self, estimator: Any, options: BoxOptions, tidy: bool) -> None:
@@ -69,6 +71,7 @@ class Boxes:
         # Names from a frame, or blending, make the text differ from scikit-learn's anyway.
         has_own_names = options.feature_names is None and self.describer.has_names
         self._tidy = tidy or has_own_names or model.tree.blends
+        self._list_width = math.inf if tidy else _LIST_WIDTH
 
     @cached_property
     def asks(self) -> NDArray[np.bool_]:
@@ -156,7 +159,7 @@ class Boxes:
             columns = list(map(_texts, values, answers.value_decimals))
             if len(columns) == 1:
                 return columns[0]
-            return [_table([[cell] for cell in row]) for row in zip(*columns, strict=True)]
+            return [self._table([[cell] for cell in row]) for row in zip(*columns, strict=True)]
 
         texts = []
         width = max(map(len, answers.labels))
@@ -169,8 +172,15 @@ class Boxes:
             for whole, row in zip(is_whole.tolist(), _rounded(block, decimals), strict=True):
                 cells = list(map(str, map(round, row) if whole else row))
                 padding = [] if self._tidy else ["0" if whole else "0.0"] * width
-                texts.append(_table([(cells[each] + padding)[:width] for each in answers.columns]))
+                lists = [(cells[each] + padding)[:width] for each in answers.columns]
+                texts.append(self._table(lists))
         return texts
+
+    def _table(self, rows: list[list[str]]) -> str:
+        """A list for each output, on a line of its own."""
+        if len(rows) == 1:
+            return _wrapped(rows[0], self._list_width, nesting=1)
+        return "[" + "\n".join(_wrapped(row, self._list_width, nesting=2) for row in rows) + "]"
 
 
 def _rounded(values: Floats, decimals: int) -> Any:
@@ -184,16 +194,9 @@ def _texts(values: Floats, decimals: int) -> list[str]:
     return list(map(repr, _rounded(values, decimals)))
 
 
-def _table(rows: list[list[str]]) -> str:
-    """A list for each output, on a line of its own."""
-    if len(rows) == 1:
-        return _wrapped(rows[0], nesting=1)
-    return "[" + "\n".join(_wrapped(row, nesting=2) for row in rows) + "]"
-
-
-def _wrapped(cells: list[str], nesting: int) -> str:
+def _wrapped(cells: list[str], width: float, nesting: int) -> str:
     """A list, broken where scikit-learn breaks it: as if each cell took 4 more characters."""
-    room = _LIST_WIDTH + 1 - 2 * nesting
+    room = width + 1 - 2 * nesting
     if len(text := ", ".join(cells)) + 2 * len(cells) + 2 <= room:
         return f"[{text}]"
     lines: list[list[str]] = []

@@ -83,7 +83,8 @@ class Drawing:
 
     def _new_axes(self, layout: Layout) -> Any:
         notes = (self._faces.ruler.width(note) + 2 * _MARGIN for note in self._notes(layout))
-        width = max(layout.width + 2 * _MARGIN, self._legend.least_width(), *notes)
+        legend = min(self._legend.least_width(), self._room[0] / self._font)
+        width = max(layout.width + 2 * _MARGIN, legend, *notes)
         height = layout.height + self._footer(layout, width) + 2 * _MARGIN
         # The axes all but fill the figure, whose layout engine makes room if a title is added.
         pad = _FIGURE_PAD * FontProperties().get_size_in_points()
