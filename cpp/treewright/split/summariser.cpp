@@ -7,6 +7,7 @@
 
 #include "treewright/deviance.hpp"
 #include "treewright/split/terms.hpp"
+#include "treewright/ties.hpp"
 
 namespace treewright {
 namespace {
@@ -152,6 +153,13 @@ void Summariser::summarise(const Rows& rows, const Summary& parent, Team team, S
     out.totals.risk = 0;
     if (objective_->classifies()) {
         count_classes(rows, parent, team, out);
+    } else if (rows.size == 1) {  // half the nodes of a full tree
+        out.totals.weight = rows.weight_at(0);
+        out.outputs.resize(objective_->n_outputs);
+        for (std::size_t output = 0; output < objective_->n_outputs; ++output) {
+            out.outputs[output] = {.centre = rows.value[output], .prediction = rows.value[output]};
+        }
+        out.totals.sums.assign(objective_->n_outputs, 0.0);
     } else {
         const std::size_t n_outputs = objective_->n_outputs;
         out.outputs.resize(n_outputs);
