@@ -4,6 +4,7 @@
 #include "bindings.hpp"
 #include "treewright/grow/grow.hpp"
 #include "treewright/require.hpp"
+#include "treewright/ties.hpp"
 
 namespace treewright::bindings {
 namespace {

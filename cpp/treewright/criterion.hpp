@@ -21,7 +21,6 @@
 #include <tuple>
 
 #include "treewright/deviance.hpp"
-#include "treewright/ties.hpp"
 
 namespace treewright {
 

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "treewright/split/summariser.hpp"
+#include "treewright/ties.hpp"
 
 namespace treewright {
 namespace {

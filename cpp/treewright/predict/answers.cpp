@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "treewright/criterion.hpp"
 #include "treewright/require.hpp"
+#include "treewright/ties.hpp"
 #include "treewright/watch.hpp"
 
 namespace treewright {

@@ -5,10 +5,10 @@
 #include <numeric>
 #include <utility>
 
-#include "treewright/criterion.hpp"
 #include "treewright/predict/answers.hpp"
 #include "treewright/predict/blender.hpp"
 #include "treewright/require.hpp"
+#include "treewright/ties.hpp"
 #include "treewright/watch.hpp"
 
 namespace treewright {

@@ -5,6 +5,7 @@
 
 #include "treewright/predict/answers.hpp"
 #include "treewright/require.hpp"
+#include "treewright/ties.hpp"
 
 namespace treewright {
 

@@ -8,6 +8,7 @@
 
 #include "treewright/data/sorter.hpp"
 #include "treewright/require.hpp"
+#include "treewright/ties.hpp"
 #include "treewright/watch.hpp"
 
 namespace treewright {

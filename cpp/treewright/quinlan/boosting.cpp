@@ -1,6 +1,7 @@
 #include "treewright/quinlan/boosting.hpp"
 
 #include "treewright/predict/committee.hpp"
+#include "treewright/ties.hpp"
 
 namespace treewright::quinlan {
 

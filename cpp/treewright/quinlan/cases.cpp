@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "treewright/criterion.hpp"
+#include "treewright/ties.hpp"
 #include "treewright/watch.hpp"
 
 namespace treewright::quinlan {

@@ -8,6 +8,7 @@
 #include "treewright/grow/tally.hpp"
 #include "treewright/quinlan/thresholds.hpp"
 #include "treewright/split/threshold.hpp"
+#include "treewright/ties.hpp"
 #include "treewright/watch.hpp"
 
 namespace treewright::quinlan {

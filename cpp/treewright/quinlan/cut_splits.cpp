@@ -4,6 +4,7 @@
 #include <array>
 
 #include "treewright/deviance.hpp"
+#include "treewright/ties.hpp"
 
 namespace treewright::quinlan {
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "treewright/split/threshold.hpp"
+#include "treewright/ties.hpp"
 #include "treewright/watch.hpp"
 
 namespace treewright::quinlan {

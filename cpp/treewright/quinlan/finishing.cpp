@@ -8,6 +8,7 @@
 #include "treewright/predict/blender.hpp"
 #include "treewright/prune/sequence.hpp"
 #include "treewright/require.hpp"
+#include "treewright/ties.hpp"
 
 namespace treewright::quinlan {
 namespace {

@@ -7,6 +7,7 @@
 
 #include "treewright/deviance.hpp"
 #include "treewright/quinlan/cases.hpp"
+#include "treewright/ties.hpp"
 #include "treewright/watch.hpp"
 
 namespace treewright::quinlan {

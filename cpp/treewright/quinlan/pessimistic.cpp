@@ -5,6 +5,8 @@
 #include <limits>
 #include <utility>
 
+#include "treewright/ties.hpp"
+
 namespace treewright::quinlan {
 namespace {
 

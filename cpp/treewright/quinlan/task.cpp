@@ -4,6 +4,7 @@
 
 #include "treewright/deviance.hpp"
 #include "treewright/require.hpp"
+#include "treewright/ties.hpp"
 
 namespace treewright::quinlan {
 namespace {

@@ -6,11 +6,11 @@
 #include <set>
 #include <utility>
 
-#include "treewright/criterion.hpp"
 #include "treewright/predict/answers.hpp"
 #include "treewright/require.hpp"
 #include "treewright/rules/bits.hpp"
 #include "treewright/rules/generaliser.hpp"
+#include "treewright/ties.hpp"
 
 namespace treewright::rules {
 namespace {

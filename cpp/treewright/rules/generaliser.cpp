@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <span>
 
-#include "treewright/criterion.hpp"
 #include "treewright/rules/bits.hpp"
 #include "treewright/simd.hpp"
+#include "treewright/ties.hpp"
 #include "treewright/watch.hpp"
 
 namespace treewright::rules {

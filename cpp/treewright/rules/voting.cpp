@@ -5,12 +5,12 @@
 #include <tuple>
 #include <utility>
 
-#include "treewright/criterion.hpp"
 #include "treewright/rules/ballots.hpp"
 #include "treewright/rules/bits.hpp"
 #include "treewright/rules/rules.hpp"
 #include "treewright/rules/selection.hpp"
 #include "treewright/rules/writer.hpp"
+#include "treewright/ties.hpp"
 
 namespace treewright {
 namespace rules {

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "treewright/split/summariser.hpp"
+#include "treewright/ties.hpp"
 
 namespace treewright {
 namespace {

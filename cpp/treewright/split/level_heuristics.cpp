@@ -6,6 +6,8 @@
 
 #include "treewright/split/level_search.hpp"
 
+#include "treewright/ties.hpp"
+
 namespace treewright {
 namespace {
 

@@ -5,6 +5,8 @@
 
 #include "treewright/split/level_search.hpp"
 
+#include "treewright/ties.hpp"
+
 namespace treewright {
 
 // Records the sums of the `count` subsets of `free` from the bit mask `first` on. Each is a smaller

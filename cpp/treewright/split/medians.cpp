@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "treewright/split/gains.hpp"
+#include "treewright/ties.hpp"
 #include "treewright/watch.hpp"
 
 namespace treewright {

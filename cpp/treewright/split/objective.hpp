@@ -16,6 +16,7 @@
 
 #include "treewright/criterion.hpp"
 #include "treewright/simd.hpp"
+#include "treewright/ties.hpp"
 #include "treewright/tree.hpp"
 
 namespace treewright {

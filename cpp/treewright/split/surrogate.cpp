@@ -1,5 +1,6 @@
 #include "treewright/split/surrogate.hpp"
 
+#include "treewright/ties.hpp"
 #include "treewright/watch.hpp"
 
 namespace treewright {

@@ -8,6 +8,7 @@
 
 #include "treewright/data/entry.hpp"
 #include "treewright/split/objective.hpp"
+#include "treewright/ties.hpp"
 
 namespace treewright {
 
