@@ -29,6 +29,8 @@ SHAPES: dict[str, Callable[[], data.Data]] = {
     "90% zeros": lambda: data.mostly_zero(synthetic()),
     "1% positives": lambda: data.with_rare_class(friedman()),
     "200 classes": lambda: data.in_classes(friedman(), 200),
+    "10 classes, weights": lambda: data.with_weights(data.in_classes(friedman(), 10)),
+    "2 features": lambda: data.dense(friedman().X[:, :2], friedman().y),
 }
 LIMITS = {"depth 1": {"max_depth": 1}, "depth 3": {"max_depth": 3}}
 LIMITS |= {

@@ -62,6 +62,8 @@ def read_labels(y: Any, sample_weight: Any, n_rows: int, known: Classes | None =
     """Read class labels. One that is not among the `known` gets the index after the last."""
     examples, example_of_row = _hashed_series(y, n_rows) or (y, None)
     table = _read_y(examples, n_rows if example_of_row is None else len(examples))
+    if table.dtype.kind == "f" and not np.isfinite(table).all():  # the core checks a regressor's
+        raise ValueError("Input y contains NaN or infinity. Drop the rows that have no target.")
     found, columns = [], []
     for column in table.T:
         classes, indices = _factorise(column, "y")
@@ -130,8 +132,6 @@ def _read_y(y: Any, n_rows: int) -> NDArray[Any]:
         raise ValueError(
             f"X has {n_rows} rows but y has {len(table)}. Pass one target for each row."
         )
-    if table.dtype.kind == "f" and not np.isfinite(table).all():
-        raise ValueError("Input y contains NaN or infinity. Drop the rows that have no target.")
     return table.reshape(n_rows, -1)
 
 
