@@ -22,10 +22,12 @@ std::unique_ptr<Checked> from_arrays(Index n_features, Index n_outputs,
                                      const Array<Test>& tests, const Array<LevelRoute>& levels,
                                      const Array<double>& values, const Array<Index>& value_columns,
                                      bool flag) {
+    const auto copy = []<class T>(const Array<T>& array) {
+        return Unfilled<T>(array.data(), array.data() + array.size());
+    };
     return std::make_unique<Checked>(
         TreeShape{n_features, n_outputs, std::move(n_classes)},
-        TreeArrays{vector_of(nodes), vector_of(tests), vector_of(levels), vector_of(values),
-                   vector_of(value_columns)},
+        TreeArrays{copy(nodes), copy(tests), copy(levels), copy(values), copy(value_columns)},
         flag);
 }
 

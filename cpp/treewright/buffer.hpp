@@ -20,9 +20,24 @@ void map_pages(void* memory, std::size_t n_bytes);
 void unmap_pages(void* memory, std::size_t n_bytes);
 
 template <class T>
-void reserve_huge(std::vector<T>& items, std::size_t size) {
+struct LeavesUnfilled : std::allocator<T> {
+    void construct(T* item) const { ::new (static_cast<void*>(item)) T; }
+};
+
+// A vector whose resize() writes nothing, so that several threads can fill it.
+template <class T>
+using Unfilled = std::vector<T, LeavesUnfilled<T>>;
+
+template <class T>
+void reserve_huge(Unfilled<T>& items, std::size_t size) {
     items.reserve(size);
     prefer_huge_pages(items.data(), size * sizeof(T));
+}
+
+template <class T>
+void resize_huge(Unfilled<T>& items, std::size_t size) {
+    reserve_huge(items, size);
+    items.resize(size);
 }
 
 inline constexpr std::size_t cache_line = 64;

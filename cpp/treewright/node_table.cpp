@@ -13,16 +13,30 @@
 namespace treewright {
 namespace {
 
+// Each thread counts from the start of its range, and then adds what came before that.
 template <class Item>
-std::vector<std::size_t> offsets(const std::vector<Item>& items, Index Item::* length) {
-    checkpoint(items.size());
-    std::vector<std::size_t> first;
-    reserve_huge(first, items.size() + 1);
-    std::size_t next = 0;
-    first.push_back(next);
-    for (const Item& item : items) {
-        first.push_back(next += item.*length);
-    }
+Unfilled<std::size_t> offsets(const Unfilled<Item>& items, Index Item::* length, Team team) {
+    constexpr std::size_t least_range = 16384;
+    const std::size_t range = std::max(least_range, Team::n_ranges(items.size(), team.size()));
+    Unfilled<std::size_t> first;
+    resize_huge(first, items.size() + 1);
+    first[0] = 0;
+    std::vector<std::size_t> before(Team::n_ranges(items.size(), range));
+    team.for_ranges(items.size(), range, [&](std::size_t begin, std::size_t end, std::size_t) {
+        checkpoint(end - begin);
+        map_pages(&first[begin], (end - begin) * sizeof(std::size_t));
+        std::size_t next = 0;
+        for (std::size_t i = begin; i < end; ++i) {
+            first[i + 1] = next += items[i].*length;
+        }
+        before[begin / range] = next;
+    });
+    std::exclusive_scan(before.begin(), before.end(), before.begin(), std::size_t{0});
+    team.for_ranges(items.size(), range, [&](std::size_t begin, std::size_t end, std::size_t) {
+        for (std::size_t i = begin, shift = before[begin / range]; shift > 0 && i < end; ++i) {
+            first[i + 1] += shift;
+        }
+    });
     return first;
 }
 
@@ -34,10 +48,11 @@ std::size_t TreeShape::n_value_columns() const {
 }
 
 NodeTable::NodeTable(TreeShape shape, TreeArrays arrays, Team team)
-    : shape_(std::move(shape)), arrays_(std::move(arrays)) {
-    team.each_of([&] { first_test_ = offsets(arrays_.nodes, &Node::n_tests); },
-                 [&] { first_value_ = offsets(arrays_.nodes, &Node::n_values); },
-                 [&] { first_level_ = offsets(arrays_.tests, &Test::n_levels); });
+    : shape_(std::move(shape)),
+      arrays_(std::move(arrays)),
+      first_test_(offsets(arrays_.nodes, &Node::n_tests, team)),
+      first_level_(offsets(arrays_.tests, &Test::n_levels, team)),
+      first_value_(offsets(arrays_.nodes, &Node::n_values, team)) {
     require(!arrays_.nodes.empty() && arrays_.nodes.size() < std::numeric_limits<Index>::max(),
             "The tree is damaged: it has no nodes or too many.");
     require(shape_.n_outputs > 0 &&

@@ -12,6 +12,7 @@
 #include <span>
 #include <vector>
 
+#include "treewright/buffer.hpp"
 #include "treewright/parallel.hpp"
 
 namespace treewright {
@@ -55,11 +56,11 @@ struct Node {
 // A node's values are one row of a sparse matrix. A regressor has a column for each output. A
 // classifier has one for each class of each output, and stores the shares of the classes present.
 struct TreeArrays {
-    std::vector<Node> nodes;
-    std::vector<Test> tests;
-    std::vector<LevelRoute> levels;  // ascending within a test
-    std::vector<double> values;
-    std::vector<Index> value_columns;  // ascending within a node
+    Unfilled<Node> nodes;
+    Unfilled<Test> tests;
+    Unfilled<LevelRoute> levels;  // ascending within a test
+    Unfilled<double> values;
+    Unfilled<Index> value_columns;  // ascending within a node
 };
 
 struct TreeShape {
@@ -112,9 +113,9 @@ public:
     [[nodiscard]] const Node& node(Index id) const { return arrays_.nodes[id]; }
     [[nodiscard]] std::vector<Index> tested_features() const;  // ascending
 
-    [[nodiscard]] const std::vector<std::size_t>& first_test() const { return first_test_; }
-    [[nodiscard]] const std::vector<std::size_t>& first_level() const { return first_level_; }
-    [[nodiscard]] const std::vector<std::size_t>& first_value() const { return first_value_; }
+    [[nodiscard]] const Unfilled<std::size_t>& first_test() const { return first_test_; }
+    [[nodiscard]] const Unfilled<std::size_t>& first_level() const { return first_level_; }
+    [[nodiscard]] const Unfilled<std::size_t>& first_value() const { return first_value_; }
 
     [[nodiscard]] std::span<const Test> tests(Index id) const {
         return std::span(arrays_.tests).subspan(first_test_[id], node(id).n_tests);
@@ -139,9 +140,9 @@ protected:
 private:
     TreeShape shape_;
     TreeArrays arrays_;
-    std::vector<std::size_t> first_test_;
-    std::vector<std::size_t> first_level_;
-    std::vector<std::size_t> first_value_;
+    Unfilled<std::size_t> first_test_;
+    Unfilled<std::size_t> first_level_;
+    Unfilled<std::size_t> first_value_;
 };
 
 }  // namespace treewright

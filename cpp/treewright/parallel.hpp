@@ -86,15 +86,6 @@ public:
         return !is_kept_busy_by(n_jobs) && 3 * n_over < 2 * size_ ? n_jobs - n_over : n_jobs;
     }
 
-    // Calls each of the jobs once.
-    template <class... Jobs>
-    void each_of(const Jobs&... jobs) const {
-        for_each(sizeof...(jobs), [&](std::size_t index, std::size_t /*worker*/) {
-            std::size_t at = 0;
-            ((at++ == index ? jobs() : void()), ...);
-        });
-    }
-
     static std::size_t n_ranges(std::size_t n_items, std::size_t length) {
         return n_items <= length ? 1 : ((n_items - 1) / std::max<std::size_t>(length, 1)) + 1;
     }

@@ -22,14 +22,14 @@ public:
     [[nodiscard]] bool is_leaf(Index id) const { return node(id).n_branches == 0; }
 
     // The first child of `id` is id + 1, and each later child starts where the one before ends.
-    [[nodiscard]] const std::vector<Index>& subtree_end() const { return subtree_end_; }
+    [[nodiscard]] const Unfilled<Index>& subtree_end() const { return subtree_end_; }
     [[nodiscard]] Index child(Index id, Index branch) const {
         for (++id; branch > 0; --branch) {
             id = subtree_end_[id];
         }
         return id;
     }
-    [[nodiscard]] const std::vector<Index>& parent() const { return parent_; }  // the root's is 0
+    [[nodiscard]] const Unfilled<Index>& parent() const { return parent_; }  // the root's is 0
 
     // The branch that the tests of split `id` give a row; `value_of(feature)` reads the row.
     template <class Row>
@@ -39,12 +39,18 @@ public:
     }
 
 private:
-    void link_nodes();
+    struct Subtree {
+        Index root;
+        Index depth;
+    };
+
+    void link(Index id, std::vector<Subtree>& waiting);
+    std::vector<Subtree> link_range(Index begin, Index end);
     void check_node(Index id, std::size_t n_columns) const;
 
     bool blends_;
-    std::vector<Index> subtree_end_;
-    std::vector<Index> parent_;
+    Unfilled<Index> subtree_end_;
+    Unfilled<Index> parent_;
     Index depth_ = 0;
     Index n_leaves_ = 0;
 };

@@ -1,6 +1,8 @@
 #include "treewright/grow/pieces.hpp"
 
 #include <algorithm>
+#include <cstring>
+#include <span>
 
 #include "treewright/buffer.hpp"
 #include "treewright/watch.hpp"
@@ -38,33 +40,47 @@ Pieces::Pieces(std::size_t n_threads, std::size_t expected_leaves) : by_thread(n
 }
 
 TreeArrays Pieces::join(Team team) {
-    constexpr std::size_t stretch = std::size_t{1} << 16;
+    struct Stretch {
+        void* from;
+        void* to;
+        std::size_t n_bytes;
+    };
+    constexpr std::size_t most_bytes = std::size_t{2} << 20;
+    std::vector<Stretch> stretches;
     TreeArrays whole;
-    const auto concatenate = [&]<class T>(std::vector<T> TreeArrays::* array, std::size_t which) {
+    const auto plan = [&]<class T>(Unfilled<T> TreeArrays::* array, std::size_t which) {
         std::size_t size = 0;
         for (const TreeArrays& arrays : by_thread) {
             size += (arrays.*array).size();
         }
-        std::vector<T>& joined = whole.*array;
-        reserve_huge(joined, size);
+        resize_huge(whole.*array, size);
+        T* next = (whole.*array).data();
         for (const Piece& piece : in_preorder) {
-            T* items = (piece.arrays_->*array).data();
-            for (std::size_t at = piece.begin_[which]; at < piece.end_[which]; at += stretch) {
-                const std::size_t end = std::min(at + stretch, piece.end_[which]);
-                checkpoint(end - at);
-                map_pages(joined.data() + joined.size(), (end - at) * sizeof(T));
-                joined.insert(joined.end(), items + at, items + end);
-                if (size > 2 * stretch) {  // the next fit can use a small tree's pages again
-                    unmap_pages(items + at, (end - at) * sizeof(T));
-                }
+            for (std::size_t at = piece.begin_[which]; at < piece.end_[which];) {
+                const std::size_t count = std::min(most_bytes / sizeof(T), piece.end_[which] - at);
+                stretches.push_back({&(piece.arrays_->*array)[at], next, count * sizeof(T)});
+                at += count;
+                next += count;
             }
         }
     };
-    team.each_of([&] { concatenate(&TreeArrays::nodes, 0); },
-                 [&] { concatenate(&TreeArrays::tests, 1); },
-                 [&] { concatenate(&TreeArrays::values, 3); },
-                 [&] { concatenate(&TreeArrays::value_columns, 3); },
-                 [&] { concatenate(&TreeArrays::levels, 2); });
+    plan(&TreeArrays::nodes, 0);
+    plan(&TreeArrays::tests, 1);
+    plan(&TreeArrays::levels, 2);
+    plan(&TreeArrays::values, 3);
+    plan(&TreeArrays::value_columns, 3);
+    // The next fit can use a small tree's pages again.
+    const bool is_large = whole.nodes.size() > (std::size_t{1} << 17);
+    team.for_shares(stretches.size(), [&](std::size_t begin, std::size_t end, std::size_t) {
+        for (const auto [from, to, n_bytes] : std::span(stretches).subspan(begin, end - begin)) {
+            checkpoint(n_bytes / sizeof(double));
+            map_pages(to, n_bytes);
+            std::memcpy(to, from, n_bytes);
+            if (is_large) {
+                unmap_pages(from, n_bytes);
+            }
+        }
+    });
     team.for_each(by_thread.size(),
                   [&](std::size_t thread, std::size_t) { by_thread[thread] = {}; });
     return whole;

@@ -17,7 +17,7 @@ public:
     template <class Row, class Visit>
     void descend(const Tree& tree, Index top, double top_weight, const Row& value_of,
                  const Visit& visit) {
-        const std::vector<Index>& end = tree.subtree_end();
+        const auto& end = tree.subtree_end();
         pending_.emplace_back(top, top_weight);
         std::size_t n_visited = 0;
         for (; !pending_.empty(); ++n_visited) {

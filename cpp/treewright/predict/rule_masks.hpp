@@ -27,7 +27,7 @@ public:
     // the order of the rules. `passing` is working memory.
     template <class Vote>
     void for_each_vote(const RowBlock& block, std::vector<Mask>& passing, const Vote& vote) const {
-        const std::vector<std::size_t>& first_test = rules_->first_test();
+        const auto& first_test = rules_->first_test();
         for (std::size_t first = 0; first < block.size(); first += mask_bits) {
             const std::size_t n_rows = std::min(mask_bits, block.size() - first);
             const Mask all = ~Mask{0} >> (mask_bits - n_rows);

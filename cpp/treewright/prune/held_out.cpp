@@ -121,7 +121,7 @@ LossSums score_shares(const Tree& tree, const Sequence& sequence, const Loss& lo
     std::partial_sum(shape.n_classes.begin(), shape.n_classes.end(), first_column.begin() + 1);
 
     // The Brier score of label k is 1 - 2 p_k + the sum of all p^2.
-    std::vector<double> shares = tree.arrays().values;
+    Unfilled<double> shares = tree.arrays().values;
     std::vector<double> squares(std::size_t{tree.size()} * shape.n_outputs);
     for (Index id = 0; id < tree.size(); ++id) {
         const double mean_factor = loss.mean_factor(tree, id);
