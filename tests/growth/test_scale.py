@@ -106,3 +106,28 @@ def test_small_integers_that_stop_being_so_late_in_a_column(late_value):
         expected = tree_bytes(tw.DecisionTreeClassifier(n_jobs=1).fit(X, y))
     for n_jobs in 1, 2, 3:
         assert tree_bytes(tw.DecisionTreeClassifier(n_jobs=n_jobs).fit(X, y)) == expected
+
+
+@pytest.mark.parametrize("n_rows", [2**15, 2**15 + 1])
+@pytest.mark.parametrize("n_left", [1, 20_000, -1])
+def test_lists_are_divided_alike_on_both_sides_of_the_size_that_packs_them(n_rows, n_left):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([np.arange(n_rows), rng.permutation(n_rows)])
+    y = rng.normal(size=n_rows)
+    y[:n_left] += 1e6
+    theirs = sklearn.tree.DecisionTreeRegressor(max_depth=1, random_state=0)
+    rest = slice(n_left, None) if n_left == 1 else slice(n_left)
+    expected = theirs.fit(X[rest], y[rest] - y[rest].mean()).apply(X[rest])
+    for n_jobs in 1, 3:
+        with engine("lists"):
+            leaves = tw.DecisionTreeRegressor(max_depth=2, n_jobs=n_jobs).fit(X, y).apply(X[rest])
+        np.testing.assert_array_equal(leaves - leaves.min(), expected - 1)
+
+
+def test_a_tree_whose_pieces_are_freed_as_they_are_joined():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(140_000, 1)), rng.normal(size=140_000)
+    y += 100 * X[:, 0]
+    alone, shared = (tw.DecisionTreeRegressor(n_jobs=n_jobs).fit(X, y) for n_jobs in (1, 3))
+    assert tree_bytes(shared) == tree_bytes(alone)
+    np.testing.assert_array_equal(shared.predict(X), y)

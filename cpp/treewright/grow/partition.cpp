@@ -15,6 +15,7 @@ using Packed = Partitioner::Packed;
 
 constexpr std::size_t n_packed = 32;
 constexpr std::size_t max_unpacked = std::size_t{1} << 15;  // so that each has a Fall
+static_assert(rows_per_range % n_packed == 0);
 
 // What an entry becomes on either side.
 struct Moved {
@@ -50,7 +51,7 @@ void pack(std::span<const std::uint8_t> branches, Packed* out) {
 // Stable, and free of branches: each entry is written to both sides, and one of them keeps it.
 template <class Move>
 Index partition(std::span<const Entry> entries, const Move* moves, Entry* left, Entry* right) {
-    const Entry* first_left = left;
+    std::ptrdiff_t n_left = 0;  // within a batch, less the entries that it has placed
     // All of a batch is read before any of it is written, so that the reads overlap.
     const auto place = [&]<std::size_t size>(std::span<const Entry, size> batch) {
         std::array<Moved, size> all{};
@@ -58,12 +59,12 @@ Index partition(std::span<const Entry> entries, const Move* moves, Entry* left, 
             all[i] = moved(batch[i], moves);
         }
         for (std::size_t i = 0; i < size; ++i) {
-            left[i] = all[i].if_left;
+            left[n_left + static_cast<std::ptrdiff_t>(i)] = all[i].if_left;
             *right = all[i].if_right;
-            left -= all[i].goes_right;
+            n_left -= static_cast<std::ptrdiff_t>(all[i].goes_right);
             right += all[i].goes_right;
         }
-        left += size;
+        n_left += std::ssize(batch);
     };
     constexpr std::size_t lookahead = 256;
     for (; entries.size() > lookahead; entries = entries.subspan(4)) {
@@ -76,7 +77,7 @@ Index partition(std::span<const Entry> entries, const Move* moves, Entry* left, 
     for (; !entries.empty(); entries = entries.subspan(1)) {
         place(entries.first<1>());
     }
-    return static_cast<Index>(left - first_left);
+    return static_cast<Index>(n_left);
 }
 
 }  // namespace
