@@ -68,6 +68,14 @@ class CrossValidatedTree(CartTree):
         return self._full_model if self.__sklearn_is_fitted__() else self.model_
 
 
+def _n_abreast(training: Training, n_folds: int, n_threads: int) -> int:
+    values: Any = training.values
+    shape = len(training.sample.y), training.schema.n_features
+    # A fold needs memory for each row and column of a sparse table, however few values it stores.
+    n_cells = max(values.nnz, *shape) if sparse.issparse(values) else shape[0] * shape[1]
+    return min(n_threads, n_folds) if int(n_cells) in _CELLS_FOR_FOLDS_ABREAST else 1
+
+
 def _cross_validate(
     training: Training, full: Model, folds: list[Fold], n_threads: int
 ) -> pruning.PruningTable:
@@ -77,12 +85,7 @@ def _cross_validate(
     if sparse.issparse(training.values):
         values = values.tocsr()
     weights = training.sample.weights
-    n_cells = (
-        values.nnz
-        if sparse.issparse(values)
-        else len(training.sample.y) * training.schema.n_features
-    )
-    n_abreast = min(n_threads, len(folds)) if n_cells in _CELLS_FOR_FOLDS_ABREAST else 1
+    n_abreast = _n_abreast(training, len(folds), n_threads)
     scored: dict[int, Floats] = {}
     total = np.zeros((2, len(full.sequence.alphas)))
 
