@@ -44,6 +44,7 @@ void bind_growing(py::module_& module) {
     }
     criteria.def_property_readonly("classifies", &classifies)
         .def_property_readonly("measure", [](Criterion each) { return facts_of(each).measure; })
+        .def_property_readonly("least_y", [](Criterion each) { return facts_of(each).least_y; })
         .def_property_readonly("predicts_rates", [](Criterion each) {
             return facts_of(each).predicts == Predicts::rate;
         });

@@ -1,22 +1,30 @@
 // The criteria. Everything else, in C++ and in Python, learns of them from this file.
 //
-// To add one that depends on sums, name it in Criterion, describe it in a struct, and list that in
-// Criteria. The struct has:
+// To add one that depends on sums, name it last in Criterion, describe it in a struct, and list
+// that last in Criteria. The struct has:
 //   facts          see CriterionFacts
-//   Gain           how a cut is scored from the sums of its columns
+//   Gain           how far a cut lowers the risk, from the sums of its columns
 //   risk_of_class  if it classifies: a class's part of a node's risk, from its weight, that of the
 //                  other classes, and that of all
 //   loss           if not: what a prediction costs on one row
 //   variance       if it predicts a rate: v, where a loss is about (y - rate)^2 / 2v
 //   CentredGain    likewise: the Gain for a node whose sums have a centre
 //
-// A Gain has term(sum, weight, whole) for one column, where the swept side has `sum` and `weight`;
-// finish(terms, weight, all) for the gain, which must be NaN if `weight` is; and a Screen, which is
-// void or a quadratic form that is never below it.
+// A node's risk is its weight times its impurity, which must be concave in the means: the search of
+// a category's levels relies on that. A column sums the weight of one class, or for one output
+// weight * (y - centre). A Gain has:
+//   term(sum, weight, whole)    for one column, where the swept side has `sum` and `weight`
+//   finish(terms, weight, all)  the gain, from the columns' terms; NaN if `weight` is (see if_cut)
+//   Screen                      void, or a kind of Quadratic whose gain is never below this one
+//
+// A term must bear rounding. A difference that should be 0, such as `whole.sum - sum`, can miss it
+// either way by a few units in the last place of the whole. Gains that then differ by more than
+// tie_tolerance of the risk no longer tie, and the tree may depend on the number of threads.
 #pragma once
 
 #include <cmath>
 #include <cstdint>
+#include <limits>
 #include <numbers>
 #include <tuple>
 
@@ -37,7 +45,9 @@ struct CriterionFacts {
     const char* name;
     const char* measure;  // what a plot calls the impurity
     Predicts predicts;
-    int degree = 0;   // the risk grows with this power of the scale of y
+    int degree = 0;  // the risk grows with this power of the scale of y
+    // A criterion that predicts a rate must set this, to 0 or more.
+    double least_y = -std::numeric_limits<double>::infinity();
     double unit = 1;  // of the impurity that is reported
 };
 
@@ -118,8 +128,10 @@ struct Gini {
 };
 
 struct Entropy {
-    static constexpr CriterionFacts facts{"entropy", "entropy", Predicts::shares, 0,
-                                          std::numbers::ln2};
+    static constexpr CriterionFacts facts{.name = "entropy",
+                                          .measure = "entropy",
+                                          .predicts = Predicts::shares,
+                                          .unit = std::numbers::ln2};
     using Gain = Logarithmic;
 
     static double risk_of_class(double own, double others, double /*all*/) {
@@ -140,7 +152,11 @@ struct SquaredError {
 };
 
 struct Poisson {
-    static constexpr CriterionFacts facts{"poisson", "half Poisson deviance", Predicts::rate, 1};
+    static constexpr CriterionFacts facts{.name = "poisson",
+                                          .measure = "half Poisson deviance",
+                                          .predicts = Predicts::rate,
+                                          .degree = 1,
+                                          .least_y = 0};
     using Gain = Logarithmic;
     using CentredGain = CentredLogarithmic;
 

@@ -51,9 +51,10 @@ def read_values(y: Any, sample_weight: Any, n_rows: int, criterion: _core.Criter
         values = np.ascontiguousarray(table, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"A regressor needs numbers in y ({error}). Use a classifier.") from error
-    if criterion.predicts_rates and values.min() < 0:
+    if criterion.predicts_rates and (least := values.min()) < criterion.least_y:
+        kind = "negative" if least < 0 else f"{least:g}"
         raise ValueError(
-            f"Some value(s) of y are negative, which the {criterion.name} criterion forbids."
+            f"Some value(s) of y are {kind}, which the {criterion.name} criterion forbids."
         )
     return Sample(values, (), _read_weights(sample_weight, n_rows))
 

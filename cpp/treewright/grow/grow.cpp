@@ -1,6 +1,7 @@
 #include "treewright/grow/grow.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <utility>
 
@@ -17,9 +18,10 @@ void check(const Table& table, const Targets& targets, const GrowOptions& option
             "X needs at least one feature, and compressed columns if it is sparse.");
     require(classifies(options.criterion) == !targets.n_classes.empty(),
             "The criterion does not suit this kind of y.");
-    require(facts_of(options.criterion).predicts != Predicts::rate ||
-                std::ranges::none_of(targets.values, [](double y) { return y < 0; }),
-            "Some value(s) of y are negative, which this criterion does not allow.");
+    const double least = facts_of(options.criterion).least_y;
+    require(std::isinf(least) ||
+                std::ranges::none_of(targets.values, [=](double y) { return y < least; }),
+            "Some value(s) of y are negative, or too small for this criterion.");
     require(options.min_samples_leaf > 0 && options.max_features > 0,
             "min_samples_leaf and max_features must be positive.");
     require(std::ranges::all_of(
