@@ -130,6 +130,8 @@ def _read_table(
     if kind == "blended tree":
         sums = np.bincount(cast(_core.Tree, table).parent[1:], nodes["weight"][1:])
         parts[0].require(np.isfinite(sums).all(), "has weights whose sum is not finite")
+    if n_classes and (values < 0).any():
+        _check_shares(value_field, nodes, columns, values, n_classes)
     _check_levels(parts[2], schema, tests, levels)
     _check_moments(parts[1], schema, tests)
     return table
@@ -143,6 +145,20 @@ def _records(field: Field, dtypes: dict[str, Any], layout: np.dtype[Any]) -> NDA
         records[name] = column
     assert records is not None
     return records
+
+
+def _check_shares(
+    field: Field,
+    nodes: NDArray[Any],
+    columns: NDArray[Any],
+    shares: NDArray[Any],
+    n_classes: list[int],
+) -> None:
+    """Negative weights in scikit-learn can make some of an output's shares negative, never all."""
+    node = np.arange(len(nodes)).repeat(nodes["n_values"])
+    group = node * len(n_classes) + np.searchsorted(np.cumsum(n_classes), columns, "right")
+    has_winner = np.isin(group[shares < 0], group[shares > 0]).all()
+    field.require(has_winner, "has a node where no class has a positive share")
 
 
 def _check_levels(field: Field, schema: Schema, tests: NDArray[Any], levels: NDArray[Any]) -> None:
