@@ -53,8 +53,7 @@ void bind_pruning(py::module_& module) {
         .def("subtree",
              [](const HeldSequence& held, Index step) {
                  return without_gil([&] {
-                     return std::make_unique<HeldTree>(
-                         subtree_at(*held.tree, held.sequence.leaf_from, step));
+                     return std::make_unique<HeldTree>(held.sequence.subtree(*held.tree, step));
                  });
              })
         .def("score", &score);

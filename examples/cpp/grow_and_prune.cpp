@@ -45,7 +45,7 @@ int main() {
         std::cout << sequence.n_leaves[step] << '\t' << sequence.alphas[step] << '\n';
     }
 
-    const tw::Tree pruned = tw::subtree_at(full, sequence.leaf_from, sequence.step_at(0.001));
+    const tw::Tree pruned = sequence.subtree(full, sequence.step_at(0.001));
     const std::vector<double> journey{12'000, 3};
     const tw::Index leaf = tw::Predictor(pruned).apply(table_of(journey), 1).front();
     std::cout << "With " << pruned.n_leaves() << " leaves, 12 km at 03:00 costs "

@@ -118,6 +118,10 @@ Index Sequence::step_at(double alpha) const {
     return static_cast<Index>(beyond - alphas.begin() - 1);
 }
 
+Tree Sequence::subtree(const Tree& tree, Index step) const {
+    return subtree_at(tree, leaf_from, step);
+}
+
 Tree subtree_at(const Tree& tree, std::span<const Index> leaf_from, Index step) {
     require(tree.size() == leaf_from.size(), "The sequence is of another tree.");
     TreeArrays kept;

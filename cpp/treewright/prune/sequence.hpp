@@ -19,6 +19,7 @@ struct Sequence {
     std::vector<Index> leaf_from;  // for each node, the first step in which it is not a split
 
     [[nodiscard]] Index step_at(double alpha) const;
+    [[nodiscard]] Tree subtree(const Tree& tree, Index step) const;
 };
 
 // The tree without what lies below each node whose `leaf_from` is at most `step`.

@@ -94,7 +94,7 @@ Tree prune_globally(const Tree& tree, const Loss& loss, Index max_leaves) {
             n_leaves -= n_extra;
         }
     }
-    return subtree_at(tree, sequence.leaf_from, step);
+    return sequence.subtree(tree, step);
 }
 
 Tree prune_by_reduced_error(const Tree& tree, const Table& table, const Targets& targets) {
