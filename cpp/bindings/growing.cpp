@@ -35,6 +35,7 @@ void bind_growing(py::module_& module) {
     module.attr("UNLIMITED") = unlimited;
     module.attr("TIE_TOLERANCE") = tie_tolerance;
     module.def("default_threads", &default_threads);
+    module.def("has_memory_limit", &has_memory_limit);
     module.def("shared_seconds", &shared_seconds);
 
     py::enum_<Criterion> criteria(module, "Criterion");

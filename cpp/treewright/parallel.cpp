@@ -1,5 +1,7 @@
 #include "treewright/parallel.hpp"
 
+#include <sys/resource.h>
+
 #include <array>
 #include <atomic>
 #include <chrono>
@@ -15,7 +17,6 @@
 
 #ifdef _OPENMP
 #include <omp.h>
-#include <sys/resource.h>
 #endif
 #ifdef __linux__
 #include <sched.h>
@@ -54,6 +55,13 @@ std::size_t default_threads() {
 #else
     return 1;
 #endif
+}
+
+bool has_memory_limit() {
+    return std::ranges::any_of(std::array{RLIMIT_AS, RLIMIT_DATA}, [](auto resource) {
+        rlimit limit{};
+        return getrlimit(resource, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
+    });
 }
 
 // Hands out the jobs of one loop after another. A loop waits only for the jobs that have been
@@ -252,10 +260,7 @@ bool prepare_to_throw() {
 // OpenMP ends the process if it cannot start a thread, which a limit on memory brings about.
 bool can_trust_openmp() {
 #ifdef _OPENMP
-    return std::ranges::all_of(std::array{RLIMIT_AS, RLIMIT_DATA}, [](auto resource) {
-        rlimit limit{};
-        return getrlimit(resource, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY;
-    });
+    return !has_memory_limit();
 #else
     return false;
 #endif

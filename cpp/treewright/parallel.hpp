@@ -13,6 +13,9 @@ namespace treewright {
 // The threads that OpenMP would use here: it reads the affinity mask and OMP_NUM_THREADS.
 std::size_t default_threads();
 
+// Whether this process has a limit on memory, under which starting a thread can fail at any step.
+bool has_memory_limit();
+
 class Dispatcher;
 
 // Threads that stand ready for loops. It is a handle: see with_team().

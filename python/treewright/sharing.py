@@ -12,6 +12,12 @@ from threading import Lock, Thread
 from treewright import _core
 
 
+def threads_for(count: int, n_threads: int) -> int:
+    """How many threads `share_out` uses for this many jobs."""
+    # Python waits for ever on a thread that runs out of memory while it starts.
+    return 1 if min(count, n_threads) <= 1 or _core.has_memory_limit() else min(count, n_threads)
+
+
 def share_out(
     job: Callable[[int], None],
     count: int,
@@ -43,7 +49,7 @@ def share_out(
 
     helpers = []
     try:
-        for _ in range(min(n_threads, count) - 1):
+        for _ in range(threads_for(count, n_threads) - 1):
             with suppress(RuntimeError):  # if a thread cannot start, the others do its work
                 (helper := Thread(target=work)).start()
                 helpers.append(helper)

@@ -19,7 +19,7 @@ from treewright.estimators.tasks import ClassificationTree, RegressionTree
 from treewright.estimators.training import Training
 from treewright.model import Model
 from treewright.sample import Floats
-from treewright.sharing import share_out
+from treewright.sharing import share_out, threads_for
 from treewright.threads import thread_count
 
 # A middling table keeps threads busier on a fold each than together on one. On a smaller one they
@@ -73,7 +73,7 @@ def _n_abreast(training: Training, n_folds: int, n_threads: int) -> int:
     shape = len(training.sample.y), training.schema.n_features
     # A fold needs memory for each row and column of a sparse table, however few values it stores.
     n_cells = max(values.nnz, *shape) if sparse.issparse(values) else shape[0] * shape[1]
-    return min(n_threads, n_folds) if int(n_cells) in _CELLS_FOR_FOLDS_ABREAST else 1
+    return threads_for(n_folds, n_threads) if int(n_cells) in _CELLS_FOR_FOLDS_ABREAST else 1
 
 
 def _cross_validate(
